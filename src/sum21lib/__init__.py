@@ -1,0 +1,35 @@
+"""Reinforcement-learning studies, scored against exact answers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sum21lib.errors import InputError as InputError
+    from sum21lib.games.sum21 import HIT as HIT
+    from sum21lib.games.sum21 import STICK as STICK
+    from sum21lib.games.sum21 import State as State
+    from sum21lib.games.sum21 import Sum21 as Sum21
+    from sum21lib.mdp import expected_return as expected_return
+    from sum21lib.mdp import solve as solve
+
+# Names load on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "HIT": "games.sum21",
+    "InputError": "errors",
+    "STICK": "games.sum21",
+    "State": "games.sum21",
+    "Sum21": "games.sum21",
+    "expected_return": "mdp",
+    "solve": "mdp",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

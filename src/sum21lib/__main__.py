@@ -1,0 +1,3 @@
+from sum21lib.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,66 @@
+"""Checks that refuse a bad parameter by name and return it as a plain Python value."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from functools import wraps
+from numbers import Real
+from typing import Any, TypeVar
+
+from sum21lib.errors import InputError
+
+Class = TypeVar("Class", bound=type[Any])
+
+MAX_SEED = 2**32 - 1
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """A whole number in [low, high]; 1e6 counts as one."""
+    if not (_is_number(value) and low <= value <= high and value == int(value)):
+        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def real(name: str, value: Any, low: float, high: float, *, above_low: bool = False) -> float:
+    """A number in [low, high], or in (low, high] with `above_low`."""
+    if not (_is_number(value) and low <= value <= high) or (above_low and value == low):
+        span = f"above {low:g} and at most {high:g}" if above_low else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a number {span}, not {value!r}")
+    return float(value)
+
+
+def seed(value: Any) -> int:
+    return whole("seed", value, 0, MAX_SEED)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"unknown {name} {value!r}{_hint(value, options)}")
+    return value
+
+
+def known_names(names: Iterable[Any], known: Collection[str], kind: str = "parameter") -> None:
+    for name in names:
+        choice(kind, name, known)
+
+
+def named_fields(cls: Class) -> Class:
+    """Make a dataclass refuse a misspelt keyword as it refuses a bad value."""
+    initialise = cls.__init__
+
+    @wraps(initialise)
+    def checked(self: Any, *values: Any, **named: Any) -> None:
+        known_names(named, cls.__dataclass_fields__)
+        initialise(self, *values, **named)
+
+    cls.__init__ = checked
+    return cls
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _hint(value: Any, options: Collection[str]) -> str:
+    close = get_close_matches(str(value).lower(), options, n=1)
+    guess = f" (did you mean {close[0]!r}?)" if close else ""
+    return f"{guess}; choose from {', '.join(options)}"

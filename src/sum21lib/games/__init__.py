@@ -1,0 +1,1 @@
+"""Games in plain Python, each with its table of outcomes."""
