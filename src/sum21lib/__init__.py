@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from sum21lib.games.sum21 import Sum21 as Sum21
     from sum21lib.mdp import expected_return as expected_return
     from sum21lib.mdp import solve as solve
+    from sum21lib.training import train as train
+    from sum21lib.training import train_seeds as train_seeds
 
 # Names load on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -21,6 +23,8 @@ _HOMES = {
     "Sum21": "games.sum21",
     "expected_return": "mdp",
     "solve": "mdp",
+    "train": "training",
+    "train_seeds": "training",
 }
 __all__ = list(_HOMES)
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sum21lib.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -96,7 +99,9 @@ class MDP:
         """[state, action] from one action per state, or from probabilities on a last axis."""
         table = np.asarray(policy)
         if table.dtype.kind in "biuf":
-            if table.shape == self.shape and np.isin(table, range(self.actions)).all():
+            if table.shape == self.shape and set(table.ravel().tolist()) <= set(
+                range(self.actions)
+            ):
                 return np.eye(self.actions)[table.ravel().astype(int)]
             if table.shape == (*self.shape, self.actions):
                 rows = table.reshape(self.states, self.actions).astype(float)
@@ -117,8 +122,36 @@ class Game(Protocol):
     def __hash__(self) -> int: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+class Strategy:
+    """Action values and their policy, which draw themselves."""
+
+    game: Any
+    q: Floats
+
+    @property
+    def policy(self) -> Ints:
+        return self.q.argmax(axis=-1)
+
+    @property
+    def title(self) -> str:
+        return "Strategy"
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from sum21lib.plots import strategy_heatmap
+
+        return strategy_heatmap(self.game, self.policy, ax, q=self.q, title=self.title)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        from sum21lib.style import preview
+
+        return preview(self.plot)
+
+    def __repr__(self) -> str:
+        return f"<{self.title}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Strategy):
     """The exact optimum, and the scores of other policies against it."""
 
     game: Any
@@ -130,9 +163,15 @@ class Solution:
         """Ties go to the lower action."""
         return (self.q >= self.q.max(axis=-1, keepdims=True) - TIE).argmax(axis=-1)
 
+    @property
+    def title(self) -> str:
+        return f"Exact optimum: expected return {self.expected_return:.6f}"
+
     def regret(self, policy: ArrayLike) -> float:
-        shortfall = self.expected_return - expected_return(self.game, policy)
-        return shortfall if shortfall > TIE else 0.0
+        return self.shortfall(expected_return(self.game, policy))
+
+    def shortfall(self, value: float) -> float:
+        return self.expected_return - value if self.expected_return - value > TIE else 0.0
 
     def costs(self, policy: ArrayLike) -> Floats:
         """What each cell's action loses against the best one, with best play afterwards."""

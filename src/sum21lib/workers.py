@@ -14,10 +14,14 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 3
+SHARE_OF_CORES = "SUM21_CORES"
+"""An environment variable that tells a notebook's kernel how many cores are its own."""
 
 
 def cores() -> int:
     """The cores that this process may use, which on a cluster are fewer than the machine's."""
+    if share := os.environ.get(SHARE_OF_CORES):
+        return int(share)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -1,6 +1,6 @@
 """Sum21, the card game known as Easy21 (David Silver, UCL, 2015)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -80,6 +80,14 @@ class Sum21:
         values = range(1, self.max_card + 1)
         red, black = self.red_probability, 1 - self.red_probability
         return {v: black / len(values) for v in values} | {-v: red / len(values) for v in values}
+
+    @property
+    def axes(self) -> dict[str, Sequence[object]]:
+        """The name and the labels of each axis of a table."""
+        return {
+            "Dealer’s card": range(1, self.max_card + 1),
+            "Player’s sum": range(1, self.bust_above + 1),
+        }
 
     @property
     def mdp(self) -> MDP:

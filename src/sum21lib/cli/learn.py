@@ -1,0 +1,60 @@
+"""`sum21 solve` and `sum21 train`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from sum21lib.cli import options
+from sum21lib.cli.options import LEARNING_OPTIONS, RULE_OPTIONS, Commands, given
+from sum21lib.cli.output import print_json, print_strategy
+from sum21lib.progress import progress_bar
+
+
+def register(commands: Commands) -> None:
+    train = commands.add_parser(
+        "train", help="learn Sum21 with one method", epilog=options.list_methods
+    )
+    train.add_argument("method", metavar="METHOD")
+    options.add_learning(train)
+    options.add_workers(train)
+    solve = commands.add_parser("solve", help="print the exact optimal strategy")
+    for parser, run in ((train, _train), (solve, _solve)):
+        options.add_rules(parser)
+        options.add_json(parser)
+        parser.set_defaults(run=run)
+
+
+def _solve(args: Namespace) -> None:
+    from sum21lib import Sum21, solve
+
+    game = Sum21(**given(args, *RULE_OPTIONS))
+    best = solve(game)
+    if args.json:
+        result = {"expected_return": best.expected_return, "policy": best.policy, "q": best.q}
+        print_json(asdict(game) | result)
+    else:
+        print_strategy(game, best.policy)
+        print(best.title)
+
+
+def _train(args: Namespace) -> None:
+    from sum21lib import Sum21, train_seeds
+
+    game = Sum21(**given(args, *RULE_OPTIONS))
+    chosen = {"seeds": 1} | given(args, *LEARNING_OPTIONS, "workers")
+    with progress_bar(args.method) as progress:
+        runs = train_seeds(game, args.method, progress=progress, **chosen)
+    # Pooling one run would round its values.
+    learned = runs if len(runs) > 1 else runs[0]
+    if args.json:
+        settings = {"method": args.method, "seed": runs[0].seed} | runs.settings.in_use()
+        tables = {"policy": learned.policy, "q": learned.q}
+        each = {"runs": [{"seed": run.seed} | run.scores for run in runs]}
+        print_json(settings | asdict(game) | learned.scores | tables | each)
+        return
+    print_strategy(game, learned.policy)
+    pooled = f", pooled over {len(runs)} seeds" if len(runs) > 1 else ""
+    print(f"{args.method} after {runs.settings.episodes:,} episodes{pooled}")
+    print(
+        f"expected return {learned.expected_return:.6f}, regret {learned.regret:.6f}, "
+        f"wrong cells {learned.wrong_cells} of {learned.policy.size}"
+    )

@@ -1,0 +1,1 @@
+"""The compiled learners: the update rules, and the one loop that runs them."""

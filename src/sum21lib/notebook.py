@@ -1,0 +1,84 @@
+"""What a notebook calls to check its parameters and to put things in the document."""
+
+import ast
+import base64
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from IPython import get_ipython
+from IPython.display import display
+
+from sum21lib import checks
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+MARK = "sum21"
+"""The key in an output's metadata under which the build finds its instructions."""
+
+
+def check_parameters() -> None:
+    """Refuse a parameter that the notebook lacks, of which papermill itself only warns.
+
+    Call it in the first code cell after the parameters.
+    """
+    shell: Any = get_ipython()
+    *earlier, previous, _ = shell.user_ns["In"]
+    if previous.startswith("# Parameters\n") and any(earlier):
+        checks.known_names(assigned_names(previous), assigned_names(earlier[-1]))
+
+
+def assigned_names(source: str) -> list[str]:
+    return [
+        node.id
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    ]
+
+
+def text(markdown: str) -> None:
+    """Computed prose. `[the figure](#name)` becomes "Figure 3" or "Table 2" in the document."""
+    display({"text/markdown": markdown}, raw=True)
+
+
+def figure(drawn: "Figure", name: str, caption: str) -> None:
+    """A numbered figure, which a build also saves as figures/NAME.svg and figures/NAME.png."""
+    import matplotlib.pyplot as plt
+
+    from sum21lib.style import image
+
+    png = image(drawn)
+    drawn.set_layout_engine("none")  # The first drawing has settled the layout.
+    pictures = {
+        "image/png": base64.b64encode(png).decode(),
+        "image/svg+xml": image(drawn, "svg").decode(),
+    }
+    plt.close(drawn)
+    display(pictures, raw=True, metadata={MARK: {"name": name, "caption": caption}})
+    _show_caption(caption)
+
+
+def table(frame: "pd.DataFrame", name: str, caption: str) -> None:
+    """A numbered table of the frame's columns. Format numbers first; every cell stays text."""
+    _show_caption(caption)
+    html = frame.to_html(index=False, border=0)
+    display({"text/html": html}, raw=True, metadata={MARK: {"name": name, "caption": caption}})
+
+
+def attach(path: str, content: str) -> None:
+    """A text file that a build writes into its folder, such as strategies/td0.csv."""
+    _tell({"path": path, "content": content})
+
+
+def publish(values: Mapping[str, Any]) -> None:
+    """Plain values for the build: the discussion's {{placeholders}}, or a sweep's results."""
+    _tell({"values": dict(values)})
+
+
+def _tell(instruction: dict[str, Any]) -> None:
+    display({"text/plain": ""}, raw=True, metadata={MARK: instruction | {"hidden": True}})
+
+
+def _show_caption(caption: str) -> None:
+    display({"text/markdown": caption}, raw=True, metadata={MARK: {"hidden": True}})

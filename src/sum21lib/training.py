@@ -1,0 +1,122 @@
+"""Train a method on a game, with one seed or with several at once."""
+
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from sum21lib import checks, store
+from sum21lib.control.agent import Agent, Episode
+from sum21lib.control.loop import Log, learn
+from sum21lib.control.rules import METHODS
+from sum21lib.control.schedules import SCHEDULES
+from sum21lib.control.simulator import Alias, simulator
+from sum21lib.errors import InputError, Sum21Error
+from sum21lib.features import feature_table
+from sum21lib.games.sum21 import Sum21
+from sum21lib.mdp import Floats, Game, Ints
+from sum21lib.progress import Progress, silent
+from sum21lib.results import Run, Runs
+from sum21lib.settings import Settings, seed_range
+from sum21lib.workers import pool
+
+LONGEST_EPISODE = 50_000
+"""An episode is cut short after this many steps."""
+CHECKPOINTS_PER_DECADE = 8
+DIVERGED = 1e9
+
+
+def train(
+    game: Game, method: str, *, seed: int = 0, progress: Progress = silent, **settings: Any
+) -> Run:
+    """Learn from sampled episodes. `settings` are the fields of `Settings`."""
+    _check_game(game)
+    return _train(game, Settings(method, **settings), checks.seed(seed), progress)
+
+
+def train_seeds(
+    game: Game,
+    method: str,
+    *,
+    seeds: int = 10,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Runs:
+    """`train` with the seeds seed, seed + 1, …, on threads."""
+    _check_game(game)
+    chosen = Settings(method, **settings)
+    done = dict.fromkeys(seed_range(seed, seeds, chosen.episodes), 0.0)
+    abandoned = Event()
+
+    def one(seed: int) -> Run:
+        def report(fraction: float) -> None:
+            if abandoned.is_set():
+                raise KeyboardInterrupt
+            done[seed] = fraction
+            progress(sum(done.values()) / len(done))
+
+        return _train(game, chosen, seed, report)
+
+    try:
+        with pool(workers) as threads:
+            runs = {seed: future.result() for seed, future in threads.finish(one, done)}
+    finally:
+        abandoned.set()
+    return Runs(tuple(runs[seed] for seed in done))
+
+
+def checkpoints(episodes: int) -> Ints:
+    """Evenly spaced on a log axis, from 10 episodes to the last."""
+    steps = np.arange(CHECKPOINTS_PER_DECADE, CHECKPOINTS_PER_DECADE * np.log10(episodes) - 0.25)
+    return np.append(np.rint(10 ** (steps / CHECKPOINTS_PER_DECADE)), episodes).astype(np.int64)
+
+
+def new_agent(game: Game, settings: Settings) -> Agent:
+    return Agent.blank(
+        game.mdp.states,
+        game.mdp.actions,
+        features=feature_table(game, settings.features) if settings.linear else None,
+        gamma=float(game.mdp.gamma) if settings.gamma is None else settings.gamma,
+        lam=settings.lam,
+        n=settings.n,
+        replacing=settings.traces == "replacing",
+        alpha=settings.alpha or 0.0,
+        c=SCHEDULES[settings.schedule].c,
+    )
+
+
+def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run:
+    # Only these are known to be told apart by their repr.
+    named = type(game) is Sum21 and settings.features is None
+    key = (game, settings.method, settings.in_use(), seed) if named else None
+    arrays = store.reuse(key, lambda: _learn(game, settings, seed, progress))
+    return Run(game, settings, seed, checkpoints(settings.episodes), **arrays)
+
+
+def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dict[str, Floats]:
+    mdp, agent = game.mdp, new_agent(game, settings)
+    schedule = SCHEDULES[settings.schedule]
+    if settings.epsilon is not None:
+        schedule = schedule._replace(epsilon=settings.epsilon, fading=0.0)
+    stops = checkpoints(settings.episodes)
+    log = Log(stops, np.zeros((len(stops), mdp.states, mdp.actions)), np.zeros(len(stops)))
+    method = list(METHODS).index(settings.method)
+    starts, episode = Alias.of(mdp.start[None]), Episode.empty(LONGEST_EPISODE)
+    rng, done = np.random.Generator(np.random.SFC64(seed)), 0
+    while done < settings.episodes:
+        done = learn(method, agent, simulator(mdp), schedule, starts, episode, log, done, rng)
+        if not np.abs(agent.Q).max() < DIVERGED:
+            raise Sum21Error(f"{settings.method} diverged with seed {seed}: lower alpha or lam")
+        progress(done / settings.episodes)
+    return {
+        "history": log.q.reshape(len(stops), *mdp.shape, mdp.actions),
+        "visits": agent.N[:-1].reshape(*mdp.shape, mdp.actions),
+        "rewards": log.reward / np.diff(stops, prepend=0),
+    }
+
+
+def _check_game(game: Game) -> None:
+    if isinstance(game, type) or not hasattr(game, "mdp"):
+        raise InputError(f"game must be a game such as Sum21(), not {game!r}")
