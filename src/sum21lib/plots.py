@@ -13,7 +13,7 @@ from matplotlib.colors import AsinhNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, AffineDeltaTransform
 from numpy.typing import ArrayLike
 
 from sum21lib.errors import InputError
@@ -110,7 +110,8 @@ def learning_curves(
 def band(ax: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:
     """The mean of [seed, x] samples, with its 95% bootstrap interval."""
     mean, low, high = bootstrap(samples)
-    [drawn] = ax.plot(x, mean, **({"marker": "o"} if mean.size == 1 else {}) | line)
+    line.setdefault("marker", "o" if mean.size == 1 else "")
+    [drawn] = ax.plot(x, mean, **line)
     ax.fill_between(x, low, high, color=drawn.get_color(), alpha=0.18, linewidth=0)
     ax.grid(color="#E8E8E8", linewidth=0.5)
     ax.set_axisbelow(True)
@@ -141,5 +142,13 @@ def _stamp(ax: Axes, letter: str, cells: Any) -> None:
     glyph = TextPath((0, 0), letter, size=0.62)
     centre = glyph.get_extents().get_points().mean(axis=0)
     upright = glyph.transformed(Affine2D().translate(*-centre).scale(1, -1))
-    paths = [upright.transformed(Affine2D().translate(x + 0.5, y + 0.5)) for y, x in cells]
-    ax.add_collection(PathCollection(paths, facecolor="#1A1A1A", linewidth=0, label=f"_{letter}"))
+    letters = PathCollection(
+        [upright],
+        offsets=cells[:, ::-1] + 0.5,
+        offset_transform=ax.transData,
+        transform=AffineDeltaTransform(ax.transData),
+        facecolor="#1A1A1A",
+        linewidth=0,
+        label=f"_{letter}",
+    )
+    ax.add_collection(letters, autolim=False)

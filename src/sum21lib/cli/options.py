@@ -31,13 +31,16 @@ WORDS = ("schedule", "traces")
 class Parser(argparse.ArgumentParser):
     """Refuses a shortened option, and reports a mistake as an InputError."""
 
+    lists_methods = False
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
 
     def format_help(self) -> str:
-        """An epilog may be a function, so that only --help pays for what it imports."""
-        if callable(self.epilog):
-            self.epilog = self.epilog()
+        if self.lists_methods:  # Only this help waits for numba to load.
+            from sum21lib.control.rules import METHODS
+
+            self.epilog = f"methods: {', '.join(METHODS)}"
         return super().format_help()
 
     def error(self, message: str) -> NoReturn:
@@ -83,9 +86,3 @@ def add_learning(parser: argparse.ArgumentParser, kind: Any = number) -> None:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def list_methods() -> str:
-    from sum21lib.control.rules import METHODS
-
-    return f"methods: {', '.join(METHODS)}"

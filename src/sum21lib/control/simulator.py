@@ -46,7 +46,7 @@ def simulator(mdp: MDP) -> Simulator:
 
 
 @inlined
-def draw(alias: Alias, row: int, rng: Generator) -> np.uint32:
+def draw(alias: Alias, row: int | np.uint32, rng: Generator) -> np.uint32:
     point = rng.random() * alias.keep.shape[1]
     slot = np.uint32(point)
     other = alias.other[row, slot]  # Loaded before the test, which then needs no branch.
