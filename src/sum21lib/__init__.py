@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sum21lib.errors import InputError as InputError
+    from sum21lib.games.blackjack import Blackjack as Blackjack
     from sum21lib.games.sum21 import HIT as HIT
     from sum21lib.games.sum21 import STICK as STICK
     from sum21lib.games.sum21 import State as State
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "Blackjack": "games.blackjack",
     "HIT": "games.sum21",
     "InputError": "errors",
     "STICK": "games.sum21",

@@ -10,7 +10,7 @@ from sum21lib.cli.options import Parser
 from sum21lib.errors import InputError, Sum21Error
 
 # Each has `register(commands)`, which adds parsers that have a `run(args)` default.
-COMMAND_MODULES: tuple[str, ...] = ("learn",)
+COMMAND_MODULES: tuple[str, ...] = ("learn", "blackjack")
 
 
 def build_parser() -> Parser:

@@ -1,7 +1,7 @@
 """Hit-or-stay Blackjack from an infinite deck. The dealer stands on every 17."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -93,6 +93,14 @@ class Blackjack:
         if tuple(state[1:]) not in HANDS:
             raise InputError(f"the hand must be a hard 4 to 21 or a soft 12 to 21, not {state[1:]}")
         return up - 1, HANDS.index(tuple(state[1:]))
+
+    @property
+    def axes(self) -> dict[str, Sequence[object]]:
+        """The name and the labels of each axis of a table."""
+        return {
+            "Up card": ("A", *range(2, 11)),
+            "Player’s total: hard, then soft": [hand.total for hand in HANDS],
+        }
 
     @property
     def mdp(self) -> MDP:

@@ -1,0 +1,63 @@
+"""The six ways to show a hand and an up card to the network, and the rules, as tables."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sum21lib.games.blackjack import CARDS, HANDS, RANK_VALUES, Hand, dealer_draws, showdown
+from sum21lib.mdp import Ints
+
+VALUES = np.tile(RANK_VALUES, 4)
+"""The value of each of the 52 cards."""
+
+
+class Encoding(NamedTuple):
+    """Which input each thing adds 1 to, so a repeated card counts twice. Empty if it is unseen."""
+
+    inputs: int
+    hand: Ints
+    card: Ints
+    up_card: Ints
+
+    @property
+    def sees_cards(self) -> bool:
+        return len(self.card) > 0
+
+
+def _encoding(
+    hand: Sequence[int] = (), card: Sequence[int] = (), up_card: Sequence[int] = ()
+) -> Encoding:
+    """Give each group its own block of inputs."""
+    inputs, groups = 0, []
+    for group in hand, card, up_card:
+        distinct, numbers = np.unique(np.array(group, np.int64), return_inverse=True)
+        groups.append(inputs + numbers.astype(np.int64))
+        inputs += len(distinct)
+    return Encoding(inputs, *groups)
+
+
+_TOTALS = [hand.total for hand in HANDS]
+ENCODINGS = {
+    "cards": _encoding(card=range(52), up_card=range(52)),
+    "ranks": _encoding(card=VALUES.tolist(), up_card=VALUES.tolist()),
+    "sum": _encoding(hand=_TOTALS),
+    "sum-aces": _encoding(hand=range(len(HANDS))),
+    "sum-dealer": _encoding(hand=_TOTALS, up_card=VALUES.tolist()),
+    "sum-dealer-aces": _encoding(hand=range(len(HANDS)), up_card=VALUES.tolist()),
+}
+
+# Compiled loops know a hand by its number. Those of HANDS come first; all busts are one.
+_HANDS = (*HANDS, Hand(22), Hand(), *sorted({Hand().plus(card) for card in CARDS} - set(HANDS)))
+BUST, EMPTY = len(HANDS), len(HANDS) + 1
+
+
+def _number(hand: Hand) -> int:
+    return BUST if hand.is_bust else _HANDS.index(hand)
+
+
+AFTER = np.array([[_number(hand.plus(card)) for card in VALUES.tolist()] for hand in _HANDS])
+"""[hand, card]"""
+DEALER_DRAWS = np.array([dealer_draws(hand) for hand in _HANDS])
+REWARD = np.array([[showdown(player, dealer) for dealer in _HANDS] for player in _HANDS])
+"""[player's hand, dealer's hand]"""

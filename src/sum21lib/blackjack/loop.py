@@ -1,0 +1,162 @@
+"""The compiled loop: deal a hand, try both actions, and teach the network which did better."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sum21lib.blackjack.encodings import AFTER, BUST, DEALER_DRAWS, EMPTY, REWARD, Encoding
+from sum21lib.compiled import inlined, kernel
+from sum21lib.games.blackjack import HIT, STAY
+from sum21lib.matmul import Singles
+from sum21lib.mdp import Ints
+from sum21lib.network import (
+    END,
+    Network,
+    adam_step,
+    backward_sparse,
+    forward_sparse,
+    momentum_step,
+)
+
+MOST_CARDS = 22
+"""Twenty-one aces and the card that busts them."""
+
+
+class Rule(NamedTuple):
+    """The settings, as the loop reads them."""
+
+    hands: int
+    rate: float
+    momentum: float
+    aging: bool
+    adam: bool
+    graded: bool
+    explore: bool
+
+
+class Deal(NamedTuple):
+    """One hand. Decision k is the one that the player faces after k hits."""
+
+    cards: Ints
+    inputs: Ints
+    """[decision, active input]"""
+    rewards: Ints
+    """[decision, action]"""
+    choices: Ints
+
+    @classmethod
+    def empty(cls) -> "Deal":
+        shapes = (MOST_CARDS,), (MOST_CARDS, MOST_CARDS + 1), (MOST_CARDS, 2), (MOST_CARDS,)
+        return cls(*(np.zeros(shape, np.int64) for shape in shapes))
+
+
+class Batch(NamedTuple):
+    """Examples that wait for the next update."""
+
+    inputs: Ints
+    targets: Singles
+    filled: Ints
+
+    @classmethod
+    def empty(cls, size: int) -> "Batch":
+        inputs = np.zeros((size, MOST_CARDS + 1), np.int64)
+        return cls(inputs, np.zeros((size, 2), np.float32), np.zeros(1, np.int64))
+
+
+@kernel
+def learn(
+    net: Network,
+    encoding: Encoding,
+    rule: Rule,
+    deal: Deal,
+    batch: Batch,
+    rng: np.random.Generator,
+    first: int,
+    last: int,
+) -> tuple[float, int]:
+    """Play hands `first` to `last` − 1. Returns the updates' total loss and their number."""
+    loss, updates = 0.0, 0
+    for played in range(first, last):
+        rate = rule.rate * (1 - played / rule.hands) if rule.aging else rule.rate
+        for k in range(play(net, encoding, deal, rng)):
+            row = batch.filled[0]
+            for i, active in enumerate(deal.inputs[k]):
+                batch.inputs[row, i] = active
+                if active == END:
+                    break
+            lead = target_lead(deal.rewards[k, HIT] - deal.rewards[k, STAY], rule.graded)
+            batch.targets[row, HIT], batch.targets[row, STAY] = 0.5 + lead, 0.5 - lead
+            batch.filled[0] += 1
+            if batch.filled[0] == len(batch.inputs):
+                forward_sparse(net, batch.inputs)
+                loss += backward_sparse(net, batch.inputs, batch.targets)
+                if rule.adam:
+                    adam_step(net, rate)
+                else:
+                    momentum_step(net, rate, rule.momentum)
+                batch.filled[0] = 0
+                updates += 1
+            if deal.choices[k] == STAY and not rule.explore:
+                break
+    return loss, updates
+
+
+@inlined
+def target_lead(advantage: int, graded: bool) -> float:
+    """How far above 0.5 the target for hit lies, given hit's reward minus stay's."""
+    return 0.2 * advantage if graded else 0.4 * np.sign(advantage)
+
+
+@inlined
+def play(net: Network, encoding: Encoding, deal: Deal, rng: np.random.Generator) -> int:
+    """Play out every decision until the player would bust, and return how many there are.
+
+    Both actions meet the same dealer's hand, and after a hit the network plays on.
+    """
+    up_card = _draw(rng)
+    dealer = AFTER[EMPTY, up_card]
+    while DEALER_DRAWS[dealer]:
+        dealer = AFTER[dealer, _draw(rng)]
+    deal.cards[0], deal.cards[1] = _draw(rng), _draw(rng)
+    hand = AFTER[AFTER[EMPTY, deal.cards[0]], deal.cards[1]]
+    decisions = 0
+    while hand != BUST:
+        encode(encoding, up_card, deal.cards[: decisions + 2], hand, deal.inputs[decisions])
+        deal.rewards[decisions, STAY] = REWARD[hand, dealer]
+        deal.cards[decisions + 2] = _draw(rng)
+        hand = AFTER[hand, deal.cards[decisions + 2]]
+        decisions += 1
+    forward_sparse(net, deal.inputs[:decisions])
+    reward = REWARD[BUST, dealer]
+    for k in range(decisions - 1, -1, -1):
+        deal.rewards[k, HIT] = reward
+        deal.choices[k] = HIT if net.outputs[k, HIT] > net.outputs[k, STAY] else STAY
+        reward = deal.rewards[k, deal.choices[k]]
+    return decisions
+
+
+@kernel
+def consult(
+    net: Network, encoding: Encoding, up_cards: Ints, cards: Ints, hands: Ints, inputs: Ints
+) -> None:
+    """Fill `net.outputs`, one row for each situation. `inputs` is work space."""
+    for row in range(len(hands)):
+        encode(encoding, up_cards[row], cards[row], hands[row], inputs[row])
+    forward_sparse(net, inputs[: len(hands)])
+
+
+@inlined
+def encode(encoding: Encoding, up_card: int, cards: Ints, hand: int, active: Ints) -> None:
+    if len(encoding.card):
+        count = len(cards)
+        for i in range(count):
+            active[i] = encoding.card[cards[i]]
+    else:
+        count, active[0] = 1, encoding.hand[hand]
+    active[count] = encoding.up_card[up_card] if len(encoding.up_card) else END
+    active[count + 1] = END
+
+
+@inlined
+def _draw(rng: np.random.Generator) -> int:
+    return int(rng.random() * 52)

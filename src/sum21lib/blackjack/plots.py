@@ -1,0 +1,78 @@
+"""Efficiency curves and strategy charts."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sum21lib.blackjack.chart import Chart
+from sum21lib.blackjack.results import Run
+from sum21lib.blackjack.scoring import BASELINES, best_efficiency, efficiency
+from sum21lib.games.blackjack import HANDS, Blackjack
+from sum21lib.plots import band, looks, strategy_heatmap
+from sum21lib.style import GREY, axes_or_new, new_figure, styled
+
+Curves = Mapping[str, Sequence[Run]]
+"""For each label, runs that differ in their seed alone."""
+
+HARD = sum(not hand.soft for hand in HANDS)
+
+
+@styled()
+def strategy_chart(chart: Chart, ax: Axes | None = None) -> Axes:
+    """Hard totals beside soft ones, with the wrong cells boxed."""
+    ax = strategy_heatmap(Blackjack(), chart.table, ax, title=chart.title)
+    ax.axvline(HARD, color="white", linewidth=3, zorder=0.9)
+    ax.axvline(HARD, color="black", linewidth=0.8)
+    ax.set_xlabel("")
+    for label, middle in ("Hard total", HARD / 2), ("Soft total", (HARD + len(HANDS)) / 2):
+        ax.annotate(
+            label, (middle, 10), (0, -11), textcoords="offset points", ha="center", va="top"
+        )
+    return ax
+
+
+@styled()
+def charts(*shown: Chart) -> Figure:
+    """Two to a row."""
+    rows = (len(shown) + 1) // 2
+    figure = new_figure(1.6 * rows)
+    for place, chart in enumerate(shown, 1):
+        strategy_chart(chart, figure.add_subplot(rows, 2, place)).title.set_size(7.5)
+    return figure
+
+
+@styled()
+def efficiency_curves(curves: Curves, ax: Axes | None = None) -> Axes:
+    """One line per label with a band over its seeds, between the baselines and the ceiling."""
+    ax = axes_or_new(ax)
+    _draw(ax, curves)
+    ax.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.12))
+    return ax
+
+
+@styled()
+def whole_and_top(curves: Curves) -> Figure:
+    """The curves, and beside them their upper end enlarged."""
+    figure = new_figure(2.9)
+    whole, top = figure.subplots(1, 2)
+    for ax, title in (whole, "Whole range"), (top, "The top, enlarged"):
+        _draw(ax, curves)
+        ax.set_title(title)
+    lowest = min(run.efficiency for runs in curves.values() for run in runs)
+    top.set_ylim(min(lowest, efficiency(BASELINES["dealer"])) - 1, best_efficiency() + 0.3)
+    top.set_xlim(left=min(runs[0].settings.hands for runs in curves.values()) / 1000)
+    figure.legend(*whole.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+def _draw(ax: Axes, curves: Curves) -> None:
+    for (label, runs), look in zip(curves.items(), looks(), strict=False):
+        band(ax, runs[0].checkpoints, [run.efficiencies for run in runs], label=label, **look)
+    ax.axhline(best_efficiency(), color="black", linewidth=0.7, label="Best play")
+    for name, label, dashes in (
+        ("dealer", "Dealer’s algorithm", "--"),
+        ("coin-flip", "Coin flip", ":"),
+    ):
+        ax.axhline(efficiency(BASELINES[name]), color=GREY, lw=0.7, ls=dashes, label=label)
+    ax.set(xscale="log", xlabel="Hands", ylabel="Efficiency")

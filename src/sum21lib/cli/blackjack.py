@@ -1,0 +1,116 @@
+"""`sum21 blackjack train` and `sum21 blackjack solve`."""
+
+from argparse import BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING, Any
+
+from sum21lib.cli.options import Commands, add_json, add_workers, given, number
+from sum21lib.cli.output import ACTION_COLOURS, print_json
+from sum21lib.progress import progress_bar
+
+if TYPE_CHECKING:
+    from sum21lib.blackjack import Chart
+
+WORDS = {
+    "hidden": "units in each hidden layer, such as 16,16",
+    "activation": "sigmoid or relu",
+    "optimizer": "momentum or adam",
+    "targets": "fixed (0.9, 0.5, 0.1) or graded by the difference in reward",
+}
+NUMBERS = {
+    "hands": "hands for each seed, such as 1e6",
+    "rate": "the learning rate",
+    "momentum": "the share of the last change that carries over",
+    "batch": "decisions in each update",
+}
+SWITCHES = {
+    "aging": "let the rate fall to zero",
+    "explore": "also learn the decisions that more hits would have led to",
+}
+
+
+def register(commands: Commands) -> None:
+    group = commands.add_parser("blackjack", help="learn Blackjack with a network, or solve it")
+    actions = group.add_subparsers(metavar="ACTION", required=True)
+    train = actions.add_parser("train", help="learn hit or stay from the results of hands")
+    train.add_argument(
+        "encoding",
+        metavar="ENCODING",
+        help="cards, ranks, sum, sum-aces, sum-dealer or sum-dealer-aces",
+    )
+    train.add_argument("--recipe", help="best (default) or study")
+    train.add_argument("--seed", type=number, help="the first seed (default: 0)")
+    train.add_argument("--seeds", type=number, default=1, help="how many seeds (default: 1)")
+    add_workers(train)
+    changes = train.add_argument_group("changes to the recipe")
+    kinds = (NUMBERS, {"type": number}), (WORDS, {}), (SWITCHES, {"action": BooleanOptionalAction})
+    for options, kind in kinds:
+        for name, text in options.items():
+            changes.add_argument(f"--{name}", help=text, **kind)
+    solve = actions.add_parser("solve", help="print exact best play and the baselines")
+    for parser, run in (train, _train), (solve, _solve):
+        add_json(parser)
+        parser.set_defaults(run=run)
+
+
+def _solve(args: Namespace) -> None:
+    from sum21lib.blackjack.chart import solve
+    from sum21lib.blackjack.scoring import BASELINES, efficiency
+
+    best = solve()
+    baselines = {name: efficiency(policy) for name, policy in BASELINES.items()}
+    if args.json:
+        print_json({"efficiency": best.efficiency, "policy": best.policy, "baselines": baselines})
+    else:
+        _print_chart(best)
+        print(best.title)
+        print("Baselines:", ", ".join(f"{name} {value:.4f}" for name, value in baselines.items()))
+
+
+def _train(args: Namespace) -> None:
+    from dataclasses import asdict
+
+    from sum21lib.blackjack import BASELINES, efficiency, solve, train_seeds
+
+    chosen = given(args, "recipe", "seed", "seeds", "workers", *WORDS, *NUMBERS, *SWITCHES)
+    with progress_bar(args.encoding) as progress:
+        runs = train_seeds(args.encoding, progress=progress, **chosen)
+    if args.json:
+        each = [{"seed": run.seed} | _scores(run) for run in runs]
+        print_json(asdict(runs[0].settings) | each[0] | {"runs": each})
+        return
+    _print_chart(runs[0])
+    for run in runs:
+        hands = f"{run.settings.hands:,} hands with seed {run.seed}"
+        print(f"{run.title}, wrong cells {run.wrong_cells} ({hands})")
+    dealer = efficiency(BASELINES["dealer"])
+    print(f"Best play makes {solve().efficiency:.4f}, and the dealer's algorithm {dealer:.4f}")
+
+
+def _scores(chart: "Chart") -> dict[str, Any]:
+    scores = {"efficiency": chart.efficiency, "margin": chart.margin}
+    return scores | (
+        {"wrong_cells": chart.wrong_cells, "policy": chart.policy} if chart.on_totals else {}
+    )
+
+
+def _print_chart(chart: "Chart") -> None:
+    """Totals down and up cards across, hard beside soft."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from sum21lib.games.blackjack import HANDS, Blackjack
+    from sum21lib.mdp import solve
+
+    wrong = solve(Blackjack()).costs(chart.table) > 0
+    up_cards = "".join(f"{card:>2} " for card in Blackjack().axes["Up card"])
+    lines = {0: Text(f"Hard {up_cards}   Soft {up_cards}", "bold")}
+    for hand, actions, mistakes in zip(HANDS, chart.table.T, wrong.T, strict=True):
+        line = lines.setdefault(hand.total, Text())
+        line.append(f"{hand.total:>{7 if hand.soft else 4}} ", "bold")
+        for hits, mistake in zip(actions, mistakes, strict=True):
+            colour = "bold white on red3" if mistake else ACTION_COLOURS[hits]
+            line.append(f" {'SH'[hits]}{'*' if mistake else ' '}", colour)
+    Console().print(*lines.values(), sep="\n", soft_wrap=True)
+    print("Up card across. H hits, S stays" + (", * is a wrong cell" if wrong.any() else ""))
+    if not chart.on_totals:
+        print("The network sees the cards themselves; this is its usual choice on each total")
