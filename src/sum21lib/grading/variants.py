@@ -1,0 +1,129 @@
+"""Rule sets for instructors to hand out, each with an answer key."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from fractions import Fraction
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sum21lib import checks
+from sum21lib.errors import InputError
+from sum21lib.files import write_text
+from sum21lib.games.sum21 import HIT, RULES, STICK, Sum21
+from sum21lib.mdp import Ints, solve
+from sum21lib.progress import Progress, silent
+from sum21lib.reading import read_yaml
+from sum21lib.tables import strategy_csv
+
+FORMAT = 1
+MOST_VARIANTS = 200
+SMALLEST_GAP = 0.002
+"""Between the two actions in any cell. The standard game's closest call is 0.0022."""
+FEWEST_DIFFERENCES = 10
+"""Between any two optimal strategies, among the cells that both games have."""
+RAREST_ACTION = 0.15
+"""The least share of the cells that each action is best in."""
+
+
+def make_variants(count: int = 30, seed: int = 0, progress: Progress = silent) -> list[Sum21]:
+    """Games whose optimal strategies differ from each other's and from the standard game's.
+
+    A larger count with the same seed begins with the same games.
+    """
+    count = checks.whole("count", count, 1, MOST_VARIANTS)
+    games: list[Sum21] = []
+    taken = [solve(Sum21()).policy]
+    for game in _candidates(checks.seed(seed)):
+        best = solve(game)
+        policy = best.policy
+        if (
+            smallest_gap(game) >= SMALLEST_GAP
+            and RAREST_ACTION <= policy.mean() <= 1 - RAREST_ACTION
+            and all(_differences(policy, other) >= FEWEST_DIFFERENCES for other in taken)
+        ):
+            games.append(game)
+            taken.append(policy)
+            progress(len(games) / count)
+            if len(games) == count:
+                return games
+    raise InputError(f"seed {seed} gives only {len(games)} variants: ask for fewer")
+
+
+def smallest_gap(game: Sum21) -> float:
+    q = solve(game).q
+    return float(np.abs(q[..., HIT] - q[..., STICK]).min())
+
+
+def save_variants(games: list[Sum21], folder: str | PathLike[str]) -> list[tuple[Path, Path]]:
+    """Write each game's rules, and its key under `keys`. A file that differs is never replaced."""
+    texts: dict[Path, str] = {}
+    for number, game in enumerate(games, 1):
+        rules = [f"{name}: {value}" for name, value in spelt_rules(game).items()]
+        name = f"variant-{number:02}"
+        texts[Path(folder, f"{name}.yaml")] = "\n".join([f"format: {FORMAT}", *rules, ""])
+        # The last line lets the key be graded without its variant's file.
+        key = f"{strategy_csv(solve(game).policy)}# {'  '.join(rules)}\n"
+        texts[Path(folder, "keys", f"{name}.csv")] = key
+    for path, text in texts.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            raise InputError(f"{path} exists and differs: choose another folder, or remove it")
+    for path, text in texts.items():
+        write_text(path, text)
+    paths = list(texts)
+    return list(zip(paths[::2], paths[1::2], strict=True))
+
+
+def load_variant(path: str | PathLike[str]) -> Sum21:
+    content = read_yaml(Path(path))
+    try:
+        if "format" not in content:
+            raise InputError(f"a variant's file needs the line format: {FORMAT}")
+        if (version := _number(content.pop("format"))) != FORMAT:
+            raise InputError(f"this release reads format {FORMAT}, not {version!r}")
+        checks.known_names(content, RULES, "rule")
+        if missing := [name for name in RULES if name not in content]:
+            raise InputError(f"a variant gives all four rules, but this lacks {', '.join(missing)}")
+        return game_from(content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def game_from(rules: Mapping[str, Any]) -> Sum21:
+    """The game for rules as people type them, such as 1/3 or 0,25."""
+    return Sum21(**{name: _number(value) for name, value in rules.items()})
+
+
+def spelt_rules(game: Sum21) -> dict[str, str]:
+    """Text that reads back exactly, with 1/3 in place of 0.3333333333333333."""
+    red, fraction = game.red_probability, Fraction(game.red_probability).limit_denominator(100)
+    recurs = float(fraction) == red and round(red, 6) != red
+    spelt = {name: str(value) for name, value in asdict(game).items()}
+    return spelt | {"red_probability": str(fraction if recurs else red)}
+
+
+def _number(value: Any) -> Any:
+    """What is not a number is left for the checks to refuse by name."""
+    try:
+        top, slash, bottom = value.replace(",", ".").partition("/")
+        number = float(top) / (float(bottom) if slash else 1)
+    except (AttributeError, ValueError, ZeroDivisionError):
+        return value
+    return int(number) if number.is_integer() else number
+
+
+def _candidates(seed: int) -> Iterator[Sum21]:
+    """Games of about the standard game's size, in an order that the seed fixes."""
+    reds = (0.1, 0.15, 0.2, 0.25, 0.3, 1 / 3, 0.35, 0.4)
+    rules = list(product(range(7, 14), reds, range(17, 28), range(2, 8)))
+    for index in np.random.default_rng(seed).permutation(len(rules)):
+        max_card, red, bust_above, margin = rules[index]
+        yield Sum21(max_card, red, bust_above, bust_above - margin)
+
+
+def _differences(one: Ints, other: Ints) -> int:
+    rows, columns = np.minimum(one.shape, other.shape)
+    return int(np.count_nonzero(one[:rows, :columns] != other[:rows, :columns]))
