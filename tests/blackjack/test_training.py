@@ -95,7 +95,7 @@ def test_the_seed_fixes_the_result_whatever_the_workers():
 def test_one_hand_is_a_run(encoding, recipe):
     run = blackjack.train(encoding, recipe, hands=1, hidden=3)
     assert run.curve.hands.tolist() == [1]
-    assert 0 <= round(run.efficiency, 6) < 95
+    assert 0 <= round(run.efficiency, 9) < 95
 
 
 @pytest.mark.parametrize(

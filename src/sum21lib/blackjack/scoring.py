@@ -104,9 +104,8 @@ def _score(visits: Floats, margin: float) -> Score:
     """From the mean number of times per deal that each action is taken in each cell."""
     with np.errstate(invalid="ignore"):
         hit_share = visits[..., HIT] / visits.sum(axis=-1)
-    return Score(
-        best_efficiency() - 100 * float((visits * _costs()).sum()), float(margin), hit_share
-    )
+    lost = 100 * float((visits * _costs()).sum())
+    return Score(max(0.0, best_efficiency() - lost), float(margin), hit_share)
 
 
 def _costs() -> Floats:

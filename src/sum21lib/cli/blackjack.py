@@ -42,10 +42,10 @@ def register(commands: Commands) -> None:
     train.add_argument("--seeds", type=number, default=1, help="how many seeds (default: 1)")
     add_workers(train)
     changes = train.add_argument_group("changes to the recipe")
-    kinds = (NUMBERS, {"type": number}), (WORDS, {}), (SWITCHES, {"action": BooleanOptionalAction})
-    for options, kind in kinds:
-        for name, text in options.items():
-            changes.add_argument(f"--{name}", help=text, **kind)
+    for name, text in (NUMBERS | WORDS).items():
+        changes.add_argument(f"--{name}", type=number if name in NUMBERS else str, help=text)
+    for name, text in SWITCHES.items():
+        changes.add_argument(f"--{name}", action=BooleanOptionalAction, help=text)
     solve = actions.add_parser("solve", help="print exact best play and the baselines")
     for parser, run in (train, _train), (solve, _solve):
         add_json(parser)
