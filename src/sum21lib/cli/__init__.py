@@ -6,11 +6,12 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from sum21lib.cli.options import Parser
+from sum21lib.cli.options import Parser, extra_parameters
 from sum21lib.errors import InputError, Sum21Error
 
 # Each has `register(commands)`, which adds parsers that have a `run(args)` default.
-COMMAND_MODULES: tuple[str, ...] = ("learn", "blackjack")
+# A parser with a `parameters` default gets there the options that it does not declare.
+COMMAND_MODULES: tuple[str, ...] = ("report", "learn", "blackjack", "tetris")
 
 
 def build_parser() -> Parser:
@@ -28,7 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        args = build_parser().parse_args(argv)
+        parser = build_parser()
+        args, unknown = parser.parse_known_args(argv)
+        if hasattr(args, "parameters"):
+            args.parameters = extra_parameters(unknown)
+        elif unknown:
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
         args.run(args)
     except BrokenPipeError:
         os._exit(1)

@@ -163,3 +163,8 @@ def make_move(game: Game, moves: Moves, slot: int) -> int:
     if slot >= moves.first_hold:
         swap(game)
     return lock(game, moves.facts[PLACEMENT, slot], moves.facts[LANDING, slot])
+
+
+@inlined
+def held_after(game: Game, moves: Moves, slot: int) -> int:
+    return game.piece if slot >= moves.first_hold else game.held

@@ -1,0 +1,73 @@
+"""A game together with what the engine has no need of: which piece each cell came from."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sum21lib.tetris import engine
+from sum21lib.tetris.agents import Agent
+from sum21lib.tetris.game import Tetris
+from sum21lib.tetris.pieces import PIECES, SHAPES, WIDTH, find_placement
+
+EMPTY = -1
+BACKGROUND = "#12151f"
+COLOURS = ("#3cc8e6", "#f2d13d", "#b06ae0", "#5ecf66", "#ee5a5a", "#5580f0", "#f59a3c")
+"""In the order of PIECES."""
+
+
+class Pose(NamedTuple):
+    piece: int
+    turn: int
+    column: int
+    row: int
+    """Of the piece's lowest cell."""
+
+    def cells(self) -> list[tuple[int, int]]:
+        rotations = SHAPES[self.piece]
+        cells = np.argwhere(rotations[self.turn % len(rotations)]).tolist()
+        return [(self.row + row, self.column + column) for row, column in cells]
+
+    def descended(self, fraction: float, height: int) -> "Pose":
+        """The piece when it has come this much of its way from the top to here."""
+        top = max(self.row, height - 1 - max(row - self.row for row, _ in self.cells()))
+        return self._replace(row=round(top + fraction * (self.row - top)))
+
+
+class Scene:
+    def __init__(self, game: Tetris) -> None:
+        self.game = game
+        self.colours = np.full((game.setup.height, WIDTH), EMPTY)
+        """[row from the floor, column]: an index into PIECES, or EMPTY."""
+
+    def lock(self, pose: Pose) -> None:
+        rows_before = self.game.rows
+        engine.lock_piece(self.game.state, _placement(pose), pose.row)
+        for row, column in pose.cells():
+            if row < len(self.colours):
+                self.colours[row, column] = pose.piece
+        if cleared := self.game.rows - rows_before:
+            kept = self.colours[(self.colours == EMPTY).any(axis=1)]
+            self.colours = np.vstack([kept, np.full((cleared, WIDTH), EMPTY)])
+
+    def replay(self, agent: Agent, max_pieces: int) -> Iterator[Pose]:
+        """Yield where each piece will land, and lock it there when asked for the next."""
+        game = self.game
+        while not game.over and game.placements < max_pieces:
+            rotation, column, hold = agent.choose(game)
+            if hold:
+                engine.swap_piece(game.state)
+            pose = Pose(PIECES.index(game.piece), rotation, column, 0)
+            pose = pose._replace(row=engine.find_landing(game.state, _placement(pose)))
+            yield pose
+            self.lock(pose)
+
+
+def scene_for(agent: Agent, rules: str, height: int, hold: bool | None, seed: int) -> Scene:
+    return Scene(Tetris(rules, height, agent.setup.hold if hold is None else hold, seed))
+
+
+def _placement(pose: Pose) -> int:
+    placement = find_placement(pose.piece, pose.turn, pose.column)
+    assert placement is not None
+    return placement

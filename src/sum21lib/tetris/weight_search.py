@@ -1,0 +1,158 @@
+"""Find a linear agent's weights from scratch with CMA-ES (Hansen, 2016).
+
+The features overlap and differ in size, and noisy scores would teach CMA-ES that too slowly. So
+the search runs in short stages, each in coordinates where every direction changes about as many
+of the current agent's close decisions as any other.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sum21lib import checks
+from sum21lib.errors import InputError
+from sum21lib.progress import Progress, silent
+from sum21lib.tetris.agents import LinearAgent
+from sum21lib.tetris.features import ALL_FEATURES, FEATURES
+from sum21lib.tetris.game import SEARCH, Setup, Tetris
+from sum21lib.tetris.hazard import CROWD, losing_chance
+from sum21lib.tetris.jobs import Job
+from sum21lib.tetris.pieces import WIDTH
+from sum21lib.tetris.policies import Linear
+from sum21lib.workers import pool
+
+Vector = NDArray[np.float64]
+
+FEATURE_SETS = {"all": ALL_FEATURES, "classic": FEATURES}
+ROWS_PER_PIECE = 4 / WIDTH
+GENERATIONS_PER_STAGE = 6
+CROWDS_SAMPLED = 12
+
+
+def search(
+    *,
+    rules: str = "research",
+    height: int = 10,
+    hold: bool = False,
+    features: str | Sequence[str] = "all",
+    generations: int = 60,
+    population: int = 48,
+    placements: int = 40_000,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> LinearAgent:
+    """Each candidate gets `placements` in the last generation, and fewer before.
+
+    `features` is "all", "classic" or a list of names. With `out`, a stopped search resumes.
+    """
+    setup, names = Setup(rules, height, hold), _feature_names(features)
+    settings: dict[str, Any] = {
+        "features": next((key for key, same in FEATURE_SETS.items() if same == names), list(names)),
+        "generations": (generations := checks.whole("generations", generations, 1, 5000)),
+        "population": (population := checks.whole("population", population, 4, 1000)),
+        "placements": (placements := checks.whole("placements", placements, 1000, 10**6)),
+        "seed": (seed := checks.seed(seed)),
+    }
+    job = Job("search", setup, settings, out, force)
+    centres = np.zeros((generations, len(names)))
+    notes = job.resume({"centres": centres}) or {"done": 0, "curve": []}
+    curve = notes["curve"]
+    efforts = np.linspace(0, placements, generations + 1)[1:].astype(int)
+
+    def agent_after(done: int) -> LinearAgent:
+        # Scores are noisy, so the mean of the last third is better than the last point.
+        weights = centres[done * 2 // 3 : done].mean(axis=0)
+        rounded = (10 * weights / abs(weights).max()).round(4).tolist()
+        return LinearAgent(dict(zip(names, rounded, strict=True)), curve=curve, **job.origin)
+
+    with pool(workers, scheduler) as threads:
+        for first in range(notes["done"], generations, GENERATIONS_PER_STAGE):
+            done = min(first + GENERATIONS_PER_STAGE, generations)
+            centre = centres[first - 1]  # All zero at the start.
+            axes = _axes(setup, names, centre, seed, first)
+            optimiser = _optimiser(np.linalg.solve(axes, centre), population, seed, first)
+            for generation in range(first, done):
+                points, hazards = optimiser.ask(), np.zeros(population)
+                score = partial(_score, setup, names, seed, generation, int(efforts[generation]))
+                for (at, _), scored in threads.finish(score, enumerate(points @ axes.T)):
+                    hazards[at] = scored.result()
+                optimiser.tell(points, hazards.tolist())
+                centres[generation] = axes @ optimiser.mean
+                if typical := float(np.median(hazards)):
+                    rows = round(ROWS_PER_PIECE / typical, 1)
+                    curve.append({"generation": generation + 1, "mean_rows": rows})
+                progress(efforts[: generation + 1].sum() / efforts.sum())
+            job.save(agent_after(done), {"centres": centres}, {"done": done, "curve": curve})
+    return job.finish(agent_after(generations))
+
+
+def _feature_names(features: str | Sequence[str]) -> tuple[str, ...]:
+    if isinstance(features, str):
+        features = FEATURE_SETS.get(features) or [name.strip() for name in features.split(",")]
+    checks.known_names(features, ALL_FEATURES, "feature")
+    if len(set(features)) < 2:
+        raise InputError("features must be all, classic, or at least two names")
+    return tuple(name for name in ALL_FEATURES if name in features)
+
+
+def _optimiser(centre: Vector, population: int, seed: int, generation: int) -> Any:
+    import cma
+
+    rng = np.random.default_rng([seed, SEARCH, generation])
+    options = {
+        "popsize": population,
+        "seed": np.nan,  # Leave NumPy's global generator alone.
+        "randn": lambda *shape: rng.standard_normal(shape),
+        "verbose": -9,
+    }
+    # Only the direction of the weights matters, so steps are set against a centre of length 1.
+    step = 0.3 + 0.6 * 0.95**generation
+    unit_centre = centre / (np.linalg.norm(centre) or 1)
+    return cma.CMAEvolutionStrategy(unit_centre, step / np.sqrt(len(centre)), options)
+
+
+def _axes(
+    setup: Setup, names: tuple[str, ...], centre: Vector, seed: int, generation: int
+) -> NDArray[np.float64]:
+    """Columns that whiten the differences between the best move and its two nearest rivals."""
+    game, differences = Tetris(setup.rules, setup.height, setup.hold), []
+    for sample in range(CROWDS_SAMPLED):
+        crowd = setup.games(
+            CROWD, seed, SEARCH, -(generation * CROWDS_SAMPLED + sample + 1) * CROWD
+        )
+        losing_chance(_policy(names, centre), crowd, 0)  # Leaves stacks of every size.
+        for index in range(CROWD):
+            game.state = crowd[index : index + 1]
+            options = game.options(names)
+            features = options.features[~options.loses]
+            leaders = features[np.argsort(-features @ centre, kind="stable")[:3]]
+            differences.append(leaders[1:] - leaders[:1])
+    stacked = np.concatenate(differences)
+    moments = stacked.T @ stacked / len(stacked)
+    # The ridge keeps rare and redundant features from getting huge weights.
+    moments += np.diag(0.05 * moments.diagonal() + 0.1)
+    return np.linalg.inv(np.linalg.cholesky(moments).T)
+
+
+def _policy(names: tuple[str, ...], weights: Vector) -> Linear:
+    return LinearAgent(dict(zip(names, weights.tolist(), strict=True))).policy()
+
+
+def _score(
+    setup: Setup,
+    names: tuple[str, ...],
+    seed: int,
+    generation: int,
+    placements: int,
+    candidate: tuple[int, Vector],
+) -> float:
+    games = setup.games(CROWD, seed, SEARCH, generation * CROWD)
+    return losing_chance(_policy(names, candidate[1]), games, placements)
