@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from sum21lib.games.sum21 import Sum21 as Sum21
     from sum21lib.mdp import expected_return as expected_return
     from sum21lib.mdp import solve as solve
+    from sum21lib.report.build import build_report as build_report
+    from sum21lib.sweeps.build import build_sweep as build_sweep
+    from sum21lib.sweeps.run import sweep as sweep
     from sum21lib.training import train as train
     from sum21lib.training import train_seeds as train_seeds
 
@@ -23,8 +26,11 @@ _HOMES = {
     "STICK": "games.sum21",
     "State": "games.sum21",
     "Sum21": "games.sum21",
+    "build_report": "report.build",
+    "build_sweep": "sweeps.build",
     "expected_return": "mdp",
     "solve": "mdp",
+    "sweep": "sweeps.run",
     "train": "training",
     "train_seeds": "training",
 }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sum21lib.blas import one_blas_thread
 from sum21lib.errors import InputError
 
 if TYPE_CHECKING:
@@ -88,8 +89,9 @@ class MDP:
         # A state that always ends the game is worth its reward, which shrinks the system.
         going = ((policy > 0) & self._can_go_on).any(axis=1)
         step = self.gamma * np.einsum("sa,sat->st", policy[going], self._transition[going])
-        known = values[going] + step[:, ~going] @ values[~going]
-        values[going] = np.linalg.solve(np.eye(len(step)) - step[:, going], known)
+        with one_blas_thread():
+            known = values[going] + step[:, ~going] @ values[~going]
+            values[going] = np.linalg.solve(np.eye(len(step)) - step[:, going], known)
         return values
 
     def action_values(self, state_values: Floats) -> Floats:

@@ -2,11 +2,9 @@
 
 import ast
 import base64
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
-
-from IPython import get_ipython
-from IPython.display import display
 
 from sum21lib import checks
 
@@ -16,6 +14,8 @@ if TYPE_CHECKING:
 
 MARK = "sum21"
 """The key in an output's metadata under which the build finds its instructions."""
+VECTOR = "SUM21_VECTOR"
+"""An environment variable, set while the figures are bound for a PDF."""
 
 
 def check_parameters() -> None:
@@ -23,6 +23,8 @@ def check_parameters() -> None:
 
     Call it in the first code cell after the parameters.
     """
+    from IPython import get_ipython
+
     shell: Any = get_ipython()
     *earlier, previous, _ = shell.user_ns["In"]
     if previous.startswith("# Parameters\n") and any(earlier):
@@ -39,7 +41,7 @@ def assigned_names(source: str) -> list[str]:
 
 def text(markdown: str) -> None:
     """Computed prose. `[the figure](#name)` becomes "Figure 3" or "Table 2" in the document."""
-    display({"text/markdown": markdown}, raw=True)
+    _show({"text/markdown": markdown})
 
 
 def figure(drawn: "Figure", name: str, caption: str) -> None:
@@ -48,14 +50,13 @@ def figure(drawn: "Figure", name: str, caption: str) -> None:
 
     from sum21lib.style import image
 
-    png = image(drawn)
-    drawn.set_layout_engine("none")  # The first drawing has settled the layout.
-    pictures = {
-        "image/png": base64.b64encode(png).decode(),
-        "image/svg+xml": image(drawn, "svg").decode(),
-    }
+    pictures = {"image/png": base64.b64encode(image(drawn)).decode()}
+    if os.environ.get(VECTOR):
+        drawn.set_layout_engine("none")  # The first drawing has settled the layout.
+        pictures["image/svg+xml"] = image(drawn, "svg").decode()
     plt.close(drawn)
-    display(pictures, raw=True, metadata={MARK: {"name": name, "caption": caption}})
+    size = {"image/png": {"width": round(drawn.get_figwidth() * 110)}}
+    _show(pictures, {MARK: {"name": name, "caption": caption}} | size)
     _show_caption(caption)
 
 
@@ -63,7 +64,7 @@ def table(frame: "pd.DataFrame", name: str, caption: str) -> None:
     """A numbered table of the frame's columns. Format numbers first; every cell stays text."""
     _show_caption(caption)
     html = frame.to_html(index=False, border=0)
-    display({"text/html": html}, raw=True, metadata={MARK: {"name": name, "caption": caption}})
+    _show({"text/html": html}, {MARK: {"name": name, "caption": caption}})
 
 
 def attach(path: str, content: str) -> None:
@@ -77,8 +78,14 @@ def publish(values: Mapping[str, Any]) -> None:
 
 
 def _tell(instruction: dict[str, Any]) -> None:
-    display({"text/plain": ""}, raw=True, metadata={MARK: instruction | {"hidden": True}})
+    _show({"text/plain": ""}, {MARK: instruction | {"hidden": True}})
 
 
 def _show_caption(caption: str) -> None:
-    display({"text/markdown": caption}, raw=True, metadata={MARK: {"hidden": True}})
+    _show({"text/markdown": caption}, {MARK: {"hidden": True}})
+
+
+def _show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
+    from IPython.display import display  # The build reads this module without needing IPython.
+
+    display(data, raw=True, metadata=metadata)

@@ -1,9 +1,7 @@
-"""Read users' small text and YAML files, within limits."""
+"""Read what users type, and their small files, within limits."""
 
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from sum21lib.errors import InputError
 
@@ -28,32 +26,43 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
 
 
+def number(text: str) -> int | float:
+    """Reads 20, 0.5, 1e6, 1_000_000 and 1/3. The library checks the range."""
+    numerator, slash, denominator = text.partition("/")
+    try:
+        value = float(numerator) / (float(denominator) if slash else 1)
+    except ZeroDivisionError:
+        raise ValueError(text) from None
+    return int(value) if value.is_integer() else value
+
+
+def typed(text: Any) -> Any:
+    """A value as typed in an option or a YAML file: a number, a constant, text, or a list."""
+    if isinstance(text, list):
+        return [typed(item) for item in text]
+    if not isinstance(text, str):
+        return text
+    try:
+        return number(text)
+    except ValueError:
+        constants = {"true": True, "false": False, "none": None, "null": None}
+        return constants.get(text.strip().lower(), text.strip())
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """`name: value` lines. Names come back in snake case, and every value as the text typed.
 
     YAML's own types would turn the range 1:10 into 70, and the course code 0750 into 488.
     """
+    import yaml
+
+    from sum21lib.yaml_text import TextLoader
+
     try:
-        content = yaml.load(read_bytes(path, LARGEST_YAML), _TextLoader)
+        content = yaml.load(read_bytes(path, LARGEST_YAML), TextLoader)
     except (yaml.YAMLError, RecursionError) as error:
         reason = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
         raise InputError(f"{path} is not valid YAML: {reason}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold lines of the form name: value")
     return content
-
-
-class _TextLoader(yaml.BaseLoader):
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # A few nested aliases can fill any memory.
-            raise yaml.YAMLError("aliases (*name) are not supported; quote the value")
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        mapping = {}
-        for key, value in node.value:
-            name = str(key.value).strip().lower().replace("-", "_").replace(" ", "_")
-            if name in mapping:
-                raise yaml.YAMLError(f"{name} is given twice")
-            mapping[name] = self.construct_object(value, deep)
-        return mapping

@@ -3,9 +3,12 @@
 import hashlib
 import re
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
+_NOT_SOURCE = (".pyc", ".ipynb")
+_LIBRARIES = ("numpy", "numba")
 _IMPORT = re.compile(r"^from (sum21lib[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -22,3 +25,18 @@ def fingerprint(module: str) -> str:
             for parent, names in _IMPORT.findall(texts[name]):
                 waiting += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
     return hashlib.sha256(repr(sorted(texts.items())).encode()).hexdigest()[:16]
+
+
+@cache
+def installation() -> str:
+    """A hash of all our code and data, and of the versions of the libraries that shape results."""
+    files = sorted(path for path in _PACKAGE.rglob("*.*") if path.suffix not in _NOT_SOURCE)
+    digest = hashlib.sha256(repr([version(name) for name in _LIBRARIES]).encode())
+    for path in files:
+        digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()[:16]
+
+
+def key(*parts: object) -> str:
+    """A name for whatever this installation makes of these plain values."""
+    return hashlib.sha256(repr((installation(), parts)).encode()).hexdigest()[:24]

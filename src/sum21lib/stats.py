@@ -1,9 +1,12 @@
 """Intervals over seeds."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from sum21lib.blas import one_blas_thread
 
 RESAMPLES = 2000
 FEWEST_SEEDS_TO_RANK = 5
@@ -19,9 +22,9 @@ class Interval(NamedTuple):
 def bootstrap(samples: ArrayLike) -> Interval:
     """The mean over the first axis, which holds the seeds, and its 95% percentile interval."""
     values = np.asarray(samples, dtype=float)
-    seeds = len(values)
-    counts = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), RESAMPLES)
-    low, high = np.quantile(np.tensordot(counts / seeds, values, axes=1), [0.025, 0.975], axis=0)
+    with one_blas_thread():
+        means = np.tensordot(_resamples(len(values)), values, axes=1)
+    low, high = np.quantile(means, [0.025, 0.975], axis=0)
     # Rounding must not push a constant sample's interval off its mean.
     mean = values.mean(axis=0)
     return Interval(mean, np.minimum(low, mean), np.maximum(high, mean))
@@ -32,3 +35,10 @@ def clearly_below(first: ArrayLike, second: ArrayLike) -> bool:
     if min(np.size(first), np.size(second)) < FEWEST_SEEDS_TO_RANK:
         return False
     return bool(bootstrap(first).high < bootstrap(second).low - 1e-12)
+
+
+@lru_cache(maxsize=2)
+def _resamples(seeds: int) -> NDArray[np.float64]:
+    """The weight of each seed in each resample."""
+    resamples = RESAMPLES if seeds > 1 else 1
+    return np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), resamples) / seeds

@@ -3,7 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from sum21lib.sources import fingerprint
 
 FOLDER = "SUM21_RUNS"
 """The environment variable by which a build names the folder to its kernels."""
+KEPT_BYTES = 60_000_000
 
 
 def reuse(key: object, make: Callable[[], dict[str, Floats]]) -> dict[str, Floats]:
@@ -24,11 +27,19 @@ def reuse(key: object, make: Callable[[], dict[str, Floats]]) -> dict[str, Float
     name = repr((key, fingerprint("sum21lib.training"), np.__version__))
     path = Path(os.environ[FOLDER], hashlib.sha256(name.encode()).hexdigest()[:32] + ".npz")
     with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            path.touch()  # The build keeps what it has used.
-            with np.load(path) as stored:
-                return dict(stored)
+        with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as stored:
+            path.touch()  # `trim` keeps the latest.
+            return dict(stored)
         arrays = make()
         with replacing(path) as draft:
             np.savez(draft, allow_pickle=False, **arrays)
         return arrays
+
+
+def trim(folder: Path) -> None:
+    """Drop the runs that were used longest ago, and what a killed build left."""
+    size = 0
+    for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime, reverse=True):
+        size += path.stat().st_size
+        if size > KEPT_BYTES or path.suffix != ".npz" or path.name.startswith("."):
+            path.unlink()

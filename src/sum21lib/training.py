@@ -1,6 +1,5 @@
 """Train a method on a game, with one seed or with several at once."""
 
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from sum21lib.mdp import Floats, Game, Ints
 from sum21lib.progress import Progress, silent
 from sum21lib.results import Run, Runs
 from sum21lib.settings import Settings, seed_range
-from sum21lib.workers import pool
+from sum21lib.workers import pool, stop_if_abandoned
 
 LONGEST_EPISODE = 50_000
 """An episode is cut short after this many steps."""
@@ -48,22 +47,16 @@ def train_seeds(
     _check_game(game)
     chosen = Settings(method, **settings)
     done = dict.fromkeys(seed_range(seed, seeds, chosen.episodes), 0.0)
-    abandoned = Event()
 
     def one(seed: int) -> Run:
         def report(fraction: float) -> None:
-            if abandoned.is_set():
-                raise KeyboardInterrupt
             done[seed] = fraction
             progress(sum(done.values()) / len(done))
 
         return _train(game, chosen, seed, report)
 
-    try:
-        with pool(workers) as threads:
-            runs = {seed: future.result() for seed, future in threads.finish(one, done)}
-    finally:
-        abandoned.set()
+    with pool(workers) as threads:
+        runs = {seed: future.result() for seed, future in threads.finish(one, done)}
     return Runs(tuple(runs[seed] for seed in done))
 
 
@@ -109,6 +102,7 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
         done = learn(method, agent, simulator(mdp), schedule, starts, episode, log, done, rng)
         if not np.abs(agent.Q).max() < DIVERGED:
             raise Sum21Error(f"{settings.method} diverged with seed {seed}: lower alpha or lam")
+        stop_if_abandoned()
         progress(done / settings.episodes)
     return {
         "history": log.q.reshape(len(stops), *mdp.shape, mdp.actions),

@@ -1,6 +1,7 @@
 """Run independent tasks on this machine's cores, or on a Dask cluster."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 3
 SHARE_OF_CORES = "SUM21_CORES"
 """An environment variable that tells a notebook's kernel how many cores are its own."""
+
+_thread = threading.local()
 
 
 def cores() -> int:
@@ -53,11 +56,19 @@ def pool(workers: int | None = None, scheduler: str | None = None) -> Iterator[P
         with _cluster(scheduler) as cluster:
             yield cluster
         return
-    executor = ThreadPoolExecutor(size)
+    closed = threading.Event()
+    executor = ThreadPoolExecutor(size, initializer=setattr, initargs=(_thread, "closed", closed))
     try:
         yield Pool(executor, lambda: size)
     finally:
+        closed.set()
         executor.shutdown(wait=False, cancel_futures=True)
+
+
+def stop_if_abandoned(done: float = 0) -> None:
+    """A long task calls this now and then, since Ctrl-C reaches only the thread that waits for it."""
+    if hasattr(_thread, "closed") and _thread.closed.is_set():
+        raise KeyboardInterrupt
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import argparse
 from typing import Any, NoReturn, TypeAlias
 
 from sum21lib.errors import InputError
+from sum21lib.reading import number as number
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -47,16 +48,6 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def number(text: str) -> int | float:
-    """Reads 20, 0.5, 1e6, 1_000_000 and 1/3. The library checks the range."""
-    numerator, slash, denominator = text.partition("/")
-    try:
-        value = float(numerator) / (float(denominator) if slash else 1)
-    except ZeroDivisionError:
-        raise ValueError(text) from None
-    return int(value) if value.is_integer() else value
-
-
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     """The options that the user set, so that defaults stand once, in the library."""
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
@@ -86,3 +77,22 @@ def add_learning(parser: argparse.ArgumentParser, kind: Any = number) -> None:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def extra_parameters(words: list[str]) -> dict[str, str]:
+    """`--some-name value` pairs that no option took: a notebook's or an experiment's own."""
+    parameters = {}
+    remaining = iter(words)
+    for word in remaining:
+        name, equals, value = word.partition("=")
+        value = value if equals else next(remaining, "--")
+        if not name.startswith("--") or value.startswith("--"):
+            raise InputError(f"expected --name value, not {word!r}")
+        parameters[name[2:].replace("-", "_")] = value
+    return parameters
+
+
+def refuse_reserved(parameters: dict[str, Any], *names: str) -> None:
+    """Arguments of the Python API that no option or file may set."""
+    for name in parameters.keys() & set(names):
+        raise InputError(f"unknown parameter {name!r}")

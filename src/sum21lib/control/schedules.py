@@ -10,6 +10,8 @@ from sum21lib.control.simulator import Alias, balance
 TEXTBOOK_N0 = 100
 BY_VISITS = -1.0
 """In place of a value of ε: ε = N₀ / (N₀ + N(s))."""
+DOUBT_POWER = 5
+"""A start’s weight is (1 + z) to minus this, where z is its action gap in standard errors."""
 UNIFORM_SHARE = 0.1
 """The exploring starts that are spread evenly, so that no state is starved."""
 
@@ -24,7 +26,7 @@ class Schedule(NamedTuple):
 
 
 SCHEDULES = {
-    "focused": Schedule(exploring_starts=True, epsilon=0.05, fading=4.0, c=1.4),
+    "focused": Schedule(exploring_starts=True, epsilon=0.05, fading=4.0, c=1.7),
     "textbook": Schedule(exploring_starts=False, epsilon=BY_VISITS, fading=0.0, c=1.0),
 }
 
@@ -49,7 +51,7 @@ def focus(starts: Alias, agent: Agent) -> None:
         for a in range(Q.shape[1]):
             if a != best:
                 z = (Q[s, best] - Q[s, a]) / sqrt(1 / (1 + N[s, best]) + 1 / (1 + N[s, a]))
-                doubt = max(doubt, 1 / (1 + z) ** 3)
+                doubt = max(doubt, 1 / (1 + z) ** DOUBT_POWER)
         weight[s] = doubt
         total += doubt
     for s in range(len(weight)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sum21lib import checks
+from sum21lib.blas import one_blas_thread
 from sum21lib.mdp import MDP, TERMINAL, Outcome
 
 STICK, HIT = 0, 1
@@ -121,7 +122,8 @@ def _dealer_endings(game: Sum21) -> dict[int, dict[int, float]]:
     for row in np.flatnonzero(draws):
         for card, probability in game.cards.items():
             step[row, row + card] = probability
-    ends = np.linalg.solve(np.eye(len(totals)) - step, np.diag(~draws).astype(float))
+    with one_blas_thread():
+        ends = np.linalg.solve(np.eye(len(totals)) - step, np.diag(~draws).astype(float))
     return {
         first: dict(zip(totals, ends[totals.index(first)].tolist(), strict=True))
         for first in range(1, game.max_card + 1)

@@ -1,0 +1,18 @@
+"""Linear algebra whose last digits do not depend on the number of cores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
+
+from threadpoolctl import ThreadpoolController
+
+_controller = cache(ThreadpoolController)
+_turn = Lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so callers take turns. Our systems solve faster this way."""
+    with _turn, _controller().limit(limits=1, user_api="blas"):
+        yield

@@ -1,0 +1,95 @@
+"""`sum21 report` and `sum21 init`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from sum21lib.cli import options
+from sum21lib.cli.options import LEARNING_OPTIONS, RULE_OPTIONS, Commands, given
+from sum21lib.cli.output import print_json
+from sum21lib.errors import InputError
+from sum21lib.progress import progress_bar
+from sum21lib.reading import typed
+from sum21lib.report.studies import STUDIES
+
+FRONT_OPTIONS = {
+    "title": "the document's title",
+    "author": "your name",
+    "course": "the course's name",
+    "date": "a date to print, as typed",
+    "paper": "a4 (default) or letter",
+    "fonts": "a font file or folder, for a script that the system's fonts lack",
+}
+
+
+def register(commands: Commands) -> None:
+    report = commands.add_parser(
+        "report",
+        help="build a study's PDF and DOCX",
+        epilog="Any other parameter of the study's notebooks is an option too: --name value.",
+    )
+    report.add_argument("folder", nargs="?", type=Path, help="a folder made by sum21 init")
+    report.add_argument("--out", metavar="DIR", help="where to write (default: outputs)")
+    report.add_argument("--settings", type=Path, metavar="FILE", help="default: sum21.yaml, if any")
+    report.add_argument("--notebooks", metavar="DIR", help="build from these copies")
+    report.add_argument("--discussion", metavar="FILE", help="your own text, in Markdown")
+    report.add_argument("--variant", metavar="FILE", help="rules made by sum21 variants")
+    add_front(report)
+    options.add_learning(report)
+    options.add_rules(report)
+    options.add_workers(report)
+    report.set_defaults(run=_report, parameters={})
+
+    init = commands.add_parser("init", help="copy a study's notebooks for editing")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(run=_init)
+    for parser in (report, init):
+        parser.add_argument("--study", help=f"{', '.join(STUDIES)} (default: sum21)")
+        options.add_json(parser)
+
+
+def add_front(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("document")
+    for name, text in FRONT_OPTIONS.items():
+        group.add_argument(options.flag(name), help=text)
+
+
+def _report(args: Namespace) -> None:
+    from sum21lib.report.project import PATHS, SETTINGS_FILE, read_settings
+
+    file = args.settings or Path(args.folder or ".", SETTINGS_FILE)
+    arguments = read_settings(file) if args.settings or args.folder or file.exists() else {}
+    if variant := args.variant or arguments.get("variant"):
+        from sum21lib.grading.variants import load_variant
+
+        if not args.variant and (both := arguments.keys() & RULE_OPTIONS):
+            raise InputError(f"{file} gives both a variant and {min(both)}; keep one")
+        arguments |= asdict(load_variant(Path(variant)))
+    arguments |= given(
+        args, "study", "workers", *PATHS, *FRONT_OPTIONS, *LEARNING_OPTIONS, *RULE_OPTIONS
+    )
+    arguments |= {name: typed(value) for name, value in args.parameters.items()}
+    arguments.pop("variant", None)
+    options.refuse_reserved(arguments, "progress")
+
+    from sum21lib.report.build import build_report
+
+    with progress_bar("report") as progress:
+        pdf, docx = build_report(progress=progress, **arguments)
+    if args.json:
+        print_json({"pdf": str(pdf), "docx": str(docx)})
+    else:
+        print(pdf, docx, sep="\n")
+
+
+def _init(args: Namespace) -> None:
+    from sum21lib.report.project import init
+
+    files = init(args.folder, **given(args, "study"))
+    if args.json:
+        made = [str(path) for path, new in files.items() if new]
+        print_json({"made": made, "kept": [str(path) for path, new in files.items() if not new]})
+        return
+    for path, new in files.items():
+        print("made" if new else "kept", path)
+    print(f"Edit them, then run: sum21 report {args.folder}")

@@ -1,0 +1,1 @@
+"""Run notebooks, then write a PDF and a DOCX from them."""

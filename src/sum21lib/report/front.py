@@ -1,0 +1,36 @@
+"""The title block and the page settings."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from sum21lib import checks
+from sum21lib.errors import InputError
+from sum21lib.report.manuscript import blaming, refuse_control_characters
+
+PAPER_MM = {"a4": (210, 297), "letter": (215.9, 279.4)}
+MARGIN_MM = 25
+LONGEST_LINE = 1000
+LINES = ("title", "author", "course", "date")
+
+
+@dataclass(frozen=True)
+class Front:
+    title: str
+    author: str = ""
+    course: str = ""
+    date: str = ""
+    paper: str = "a4"
+    fonts: str | PathLike[str] | None = None
+    """A font file or a folder of them, for scripts that the system's fonts lack."""
+
+    def __post_init__(self) -> None:
+        vars(self)["paper"] = checks.choice("paper", str(self.paper).lower(), PAPER_MM)
+        for name in LINES:
+            with blaming(name):
+                text = getattr(self, name)
+                if not isinstance(text, str) or len(text) > LONGEST_LINE:
+                    raise InputError(f"must be text of at most {LONGEST_LINE:,} characters")
+                refuse_control_characters(text)
+        if self.fonts is not None and not Path(str(self.fonts)).exists():
+            raise InputError(f"fonts: there is no file or folder {self.fonts}")

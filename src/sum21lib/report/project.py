@@ -1,0 +1,73 @@
+"""A user's own copy of a study, and the settings file that goes with it."""
+
+from pathlib import Path
+from typing import Any
+
+from sum21lib import checks
+from sum21lib.errors import InputError
+from sum21lib.files import replacing
+from sum21lib.reading import read_yaml, typed
+from sum21lib.report.studies import STUDIES
+
+SETTINGS_FILE = "sum21.yaml"
+TEXTS = ("study", "title", "author", "course", "date", "paper")
+PATHS = ("out", "notebooks", "discussion", "fonts", "variant")
+
+_SETTINGS = """\
+# `sum21 report` reads this file when it runs in this folder. Options on the command line win.
+format: 1
+study: {study}
+title: {title}
+author:
+course:
+paper: a4
+notebooks: .
+discussion: discussion.md
+out: outputs
+# Any name in the parameters cell of {main}.ipynb:
+parameters:
+  seed: 0
+"""
+_DISCUSSION = """\
+<!-- What you write here, in Markdown with $maths$ and ![captions](pictures.png), opens the
+discussion. outputs/{study}-report-placeholders.txt lists the numbers that you can quote. -->
+"""
+
+
+def init(folder: Path, study: str = "sum21") -> dict[Path, bool]:
+    """Copy a study for editing. Returns each file, and whether it is new; others stay as they are."""
+    from sum21lib.report.notebooks import SHIPPED
+
+    title, notebooks, _ = STUDIES[checks.choice("study", study, STUDIES)]
+    files = {f"{name}.ipynb": (SHIPPED / f"{name}.ipynb").read_bytes() for name in notebooks}
+    files[SETTINGS_FILE] = _SETTINGS.format(
+        study=study, title=f'"{title}"', main=notebooks[0]
+    ).encode()
+    files["discussion.md"] = _DISCUSSION.format(study=study).encode()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    made = {folder / name: not (folder / name).exists() for name in files}
+    for path in filter(made.get, made):
+        with replacing(path) as draft:
+            draft.write_bytes(files[path.name])
+    return made
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Arguments for `build_report`. Paths in the file are relative to it."""
+    settings = read_yaml(path)
+    if settings.pop("format", "1") != "1":
+        raise InputError(f"{path} is not in format 1, which is the one that this release reads")
+    nested = settings.pop("parameters", "") or {}
+    if not isinstance(nested, dict):
+        raise InputError(f"{path}: parameters must hold indented lines of the form name: value")
+    if twice := settings.keys() & nested.keys():
+        raise InputError(f"{path}: {min(twice)} is given twice")
+    arguments: dict[str, Any] = {}
+    for name, value in (settings | nested).items():
+        if name in TEXTS + PATHS and not isinstance(value, str):
+            raise InputError(f"{path}: {name} must be text; put it in quotes")
+        if value != "":
+            read = path.parent.joinpath if name in PATHS else str if name in TEXTS else typed
+            arguments[name] = read(value)
+    return arguments

@@ -1,0 +1,1 @@
+"""The prose, tables and figures that the Sum21 notebooks compute from their runs."""

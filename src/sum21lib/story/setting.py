@@ -1,0 +1,88 @@
+"""The game, the schedules and the settings, in words that follow the parameters."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from sum21lib.control.loop import RENEWALS
+from sum21lib.control.schedules import DOUBT_POWER, SCHEDULES, TEXTBOOK_N0, UNIFORM_SHARE
+from sum21lib.games.sum21 import Sum21
+from sum21lib.mdp import expected_return, solve
+from sum21lib.story.words import count, decimals, fraction
+
+
+def rules(game: Sum21) -> str:
+    return (
+        "Sum21, also known as Easy21 (Silver, 2015), is played against a dealer with an infinite "
+        f"deck. A card is worth 1 to {game.max_card}, each equally likely. It is red with "
+        f"probability {fraction(game.red_probability)} and black otherwise; a black card adds to a "
+        "sum and a red card subtracts. Each side starts with one black card, face up.\n\n"
+        f"The player *hits* (draws) or *sticks*. A sum above {game.bust_above} or below 1 is a bust, "
+        f"with reward −1. After a stick the dealer draws until the sum is {game.dealer_sticks_at} "
+        "or more, and busts by the same rule, which gives +1. Otherwise the larger sum wins: +1, "
+        "−1, or 0 for a draw. There is no discounting. A state is the dealer’s card and the "
+        f"player’s sum, so a strategy is a table of {count(game.mdp.states, 'cell')}."
+    )
+
+
+def always_sticking(game: Sum21) -> float:
+    return expected_return(game, np.zeros(game.mdp.shape))
+
+
+def optimum(game: Sum21) -> str:
+    best = solve(game)
+    return (
+        f"The optimal strategy hits in {count(int(best.policy.sum()), 'cell')} and earns "
+        f"{decimals(best.expected_return, 6)} per game; always sticking earns "
+        f"{decimals(always_sticking(game), 6)}."
+    )
+
+
+def schedules(settings: Mapping[str, Any]) -> str:
+    focused = SCHEDULES["focused"]
+    own = [
+        f"{symbol} = {settings[name]:g}"
+        for name, symbol in (("alpha", "α"), ("epsilon", "ε"))
+        if settings[name] is not None
+    ]
+    replaced = f", but with the constant {' and '.join(own)}" if own else ""
+    gamma = 1 if settings["gamma"] is None else settings["gamma"]
+    scored = "" if gamma == 1 else "; their strategies are still scored without discounting"
+    return rf"""The *textbook* schedule plays games as they are dealt. With $N$ counting updates, it uses
+
+$$\varepsilon = \frac{{{TEXTBOOK_N0}}}{{{TEXTBOOK_N0} + N(s)}}, \qquad \alpha = \frac{{1}}{{N(s, a)}}.$$
+
+The *focused* schedule lets early returns fade faster and ends greedy. With $f$ the fraction of \
+the run that is done, it uses
+
+$$\varepsilon = {focused.epsilon:g} \, (1 - f)^{{{focused.fading:g}}}, \qquad \alpha = \frac{{{focused.c:g}}}{{{focused.c - 1:g} + N(s, a)}}.$$
+
+It also uses exploring starts. The first action is random, and the first state is drawn with weight \
+$(1 + z)^{{-{DOUBT_POWER}}}$, where $z$ is the gap between the learner’s own two action values in \
+standard errors. {UNIFORM_SHARE:.0%} of starts are spread evenly, and the weights are renewed up to \
+{RENEWALS} times. Episodes thus go where the learner is still in doubt.
+
+The main runs use the {settings["schedule"]} schedule{replaced}, for \
+{count(settings["episodes"], "episode")} on each of {count(settings["seeds"], "seed")}. The \
+learners use $\gamma = {gamma:g}${scored}.""".replace("\\\n", "")
+
+
+def repeating(game: Sum21, settings: Mapping[str, Any], study: str = "sum21") -> str:
+    values = {
+        name: value for name, value in (dict(settings) | asdict(game)).items() if value is not None
+    }
+    options = [
+        f"--{name.replace('_', '-')} {fraction(value) if isinstance(value, float) else value}"
+        for name, value in values.items()
+    ]
+    lines = ["sum21 report" + ("" if study == "sum21" else f" --study {study}")]
+    for option in options:
+        if len(lines[-1]) + len(option) > 70:
+            lines[-1] += " \\"
+            lines.append(" ")
+        lines[-1] += f" {option}"
+    versions = ", ".join(f"{name} {version(name)}" for name in ("sum21", "numpy", "numba"))
+    return f"This command repeats the runs, with {versions}:\n\n```\n" + "\n".join(lines) + "\n```"

@@ -1,0 +1,1 @@
+"""Run an experiment over a grid of parameters and seeds."""

@@ -1,0 +1,70 @@
+"""Axes as users write them, and the points that they span."""
+
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from itertools import islice, product
+from math import prod
+from typing import Any, NamedTuple
+
+from sum21lib.errors import InputError
+from sum21lib.reading import typed
+
+MOST_POINTS = 100_000
+Point = dict[str, Any]
+
+
+class Grid(NamedTuple):
+    axes: list[str]
+    """The parameters that take more than one value."""
+    points: list[Point]
+
+    def label(self, point: Point) -> str:
+        return ", ".join(f"{axis}={point[axis]}" for axis in self.axes) or "the only point"
+
+
+def span(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> Grid:
+    """Every combination, each checked and completed by `check`."""
+    values = {name: axis_values(name, value) for name, value in parameters.items()}
+    if (size := prod(map(len, values.values()))) > MOST_POINTS:
+        raise InputError(f"the grid has {size:,} points; the limit is {MOST_POINTS:,}")
+    combinations = product(*values.values())
+    points = [check(dict(zip(values, each, strict=True))) for each in combinations]
+    for name, options in values.items():
+        if len(set(map(repr, options))) < len(options):
+            raise InputError(f"{name} lists a value twice")
+    if len(set(map(repr, points))) < len(points):
+        raise InputError(f"two points over {', '.join(values)} mean the same settings")
+    return Grid([name for name, options in values.items() if len(options) > 1], points)
+
+
+def axis_values(name: str, given: Any) -> list[Any]:
+    """From one value, an iterable, "1,2,4", or "start:stop:step" with both ends included."""
+    if isinstance(given, str):
+        values = _steps(name, given) if ":" in given else typed(given.split(","))
+    elif isinstance(given, Iterable):
+        values = typed(list(islice(given, MOST_POINTS + 1)))
+    else:
+        values = [given]
+    if not values or any(isinstance(value, str) and not value for value in values):
+        raise InputError(f"{name} has an empty value")
+    if len(values) > MOST_POINTS:
+        raise InputError(f"{name} has more than the limit of {MOST_POINTS:,} values")
+    return values
+
+
+def _steps(name: str, text: str) -> list[Any]:
+    """Decimal arithmetic makes the fourth value of 0:1:0.1 exactly 0.3."""
+    try:
+        start, stop, step = map(Decimal, text.split(":") + ["1"] * (text.count(":") == 1))
+        if not (step > 0 and start <= stop):
+            raise InputError(f"{name}: the range {text!r} must rise, by a step above 0")
+        steps = (stop - start) / step
+        if steps >= MOST_POINTS:
+            raise InputError(f"{name}: {text!r} has more than the limit of {MOST_POINTS:,} values")
+        if 0 < steps < 1 or (text.count(":") == 1 and stop - start < 2):
+            raise InputError(f"{name}: the range {text!r} needs a smaller step, as in 0:1:0.1")
+        return [typed(str(start + index * step)) for index in range(int(steps) + 1)]
+    except InputError:
+        raise
+    except (ArithmeticError, ValueError):
+        raise InputError(f"{name}: write a range as start:stop:step, not {text!r}") from None
