@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from sum21lib.games.sum21 import STICK as STICK
     from sum21lib.games.sum21 import State as State
     from sum21lib.games.sum21 import Sum21 as Sum21
+    from sum21lib.grading.classes import grade_folder as grade_folder
+    from sum21lib.grading.diagnosis import check_game as check_game
+    from sum21lib.grading.grades import grade as grade
+    from sum21lib.grading.variants import load_variant as load_variant
+    from sum21lib.grading.variants import make_variants as make_variants
     from sum21lib.mdp import expected_return as expected_return
     from sum21lib.mdp import solve as solve
     from sum21lib.report.build import build_report as build_report
@@ -28,7 +33,12 @@ _HOMES = {
     "Sum21": "games.sum21",
     "build_report": "report.build",
     "build_sweep": "sweeps.build",
+    "check_game": "grading.diagnosis",
     "expected_return": "mdp",
+    "grade": "grading.grades",
+    "grade_folder": "grading.classes",
+    "load_variant": "grading.variants",
+    "make_variants": "grading.variants",
     "solve": "mdp",
     "sweep": "sweeps.run",
     "train": "training",

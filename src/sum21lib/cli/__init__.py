@@ -11,7 +11,7 @@ from sum21lib.errors import InputError, Sum21Error
 
 # Each has `register(commands)`, which adds parsers that have a `run(args)` default.
 # A parser with a `parameters` default gets there the options that it does not declare.
-COMMAND_MODULES: tuple[str, ...] = ("report", "learn", "sweep", "blackjack", "tetris")
+COMMAND_MODULES: tuple[str, ...] = ("report", "learn", "grade", "sweep", "blackjack", "tetris")
 
 
 def build_parser() -> Parser:

@@ -14,13 +14,14 @@ from sum21lib import checks
 from sum21lib.errors import InputError
 from sum21lib.files import write_text
 from sum21lib.games.sum21 import HIT, RULES, STICK, Sum21
+from sum21lib.grading.mistakes import Rules
 from sum21lib.mdp import Ints, solve
 from sum21lib.progress import Progress, silent
 from sum21lib.reading import read_yaml
 from sum21lib.tables import strategy_csv
 
 FORMAT = 1
-MOST_VARIANTS = 200
+MOST_VARIANTS = 150
 SMALLEST_GAP = 0.002
 """Between the two actions in any cell. The standard game's closest call is 0.0022."""
 FEWEST_DIFFERENCES = 10
@@ -38,8 +39,7 @@ def make_variants(count: int = 30, seed: int = 0, progress: Progress = silent) -
     games: list[Sum21] = []
     taken = [solve(Sum21()).policy]
     for game in _candidates(checks.seed(seed)):
-        best = solve(game)
-        policy = best.policy
+        policy = Rules.of(game).optimal_q.argmax(axis=-1)
         if (
             smallest_gap(game) >= SMALLEST_GAP
             and RAREST_ACTION <= policy.mean() <= 1 - RAREST_ACTION
@@ -54,7 +54,7 @@ def make_variants(count: int = 30, seed: int = 0, progress: Progress = silent) -
 
 
 def smallest_gap(game: Sum21) -> float:
-    q = solve(game).q
+    q = Rules.of(game).optimal_q  # Ten times quicker to tabulate than the game itself.
     return float(np.abs(q[..., HIT] - q[..., STICK]).min())
 
 
@@ -62,11 +62,11 @@ def save_variants(games: list[Sum21], folder: str | PathLike[str]) -> list[tuple
     """Write each game's rules, and its key under `keys`. A file that differs is never replaced."""
     texts: dict[Path, str] = {}
     for number, game in enumerate(games, 1):
-        rules = [f"{name}: {value}" for name, value in spelt_rules(game).items()]
+        rules = [f"{name}: {value}" for name, value in _spelt(game).items()]
         name = f"variant-{number:02}"
         texts[Path(folder, f"{name}.yaml")] = "\n".join([f"format: {FORMAT}", *rules, ""])
         # The last line lets the key be graded without its variant's file.
-        key = f"{strategy_csv(solve(game).policy)}# {'  '.join(rules)}\n"
+        key = f"{strategy_csv(solve(game).policy)}# {rules_in_words(game)}\n"
         texts[Path(folder, "keys", f"{name}.csv")] = key
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text.encode():
@@ -97,7 +97,11 @@ def game_from(rules: Mapping[str, Any]) -> Sum21:
     return Sum21(**{name: _number(value) for name, value in rules.items()})
 
 
-def spelt_rules(game: Sum21) -> dict[str, str]:
+def rules_in_words(game: Sum21) -> str:
+    return " ".join(f"{name}={value}" for name, value in _spelt(game).items())
+
+
+def _spelt(game: Sum21) -> dict[str, str]:
     """Text that reads back exactly, with 1/3 in place of 0.3333333333333333."""
     red, fraction = game.red_probability, Fraction(game.red_probability).limit_denominator(100)
     recurs = float(fraction) == red and round(red, 6) != red
@@ -118,7 +122,7 @@ def _number(value: Any) -> Any:
 def _candidates(seed: int) -> Iterator[Sum21]:
     """Games of about the standard game's size, in an order that the seed fixes."""
     reds = (0.1, 0.15, 0.2, 0.25, 0.3, 1 / 3, 0.35, 0.4)
-    rules = list(product(range(7, 14), reds, range(17, 28), range(2, 8)))
+    rules = list(product(range(6, 15), reds, range(16, 31), range(2, 9)))
     for index in np.random.default_rng(seed).permutation(len(rules)):
         max_card, red, bust_above, margin = rules[index]
         yield Sum21(max_card, red, bust_above, bust_above - margin)
