@@ -94,6 +94,16 @@ def q_learning(agent: Agent, episode: Episode, t: int, over: bool, epsilon: floa
     move_towards(agent, S[t], A[t], R[t + 1] + agent.gamma * Q[S[t + 1], greedy(Q, S[t + 1])])
 
 
+@method("expected-sarsa", "Expected Sarsa")
+def expected_sarsa(agent: Agent, episode: Episode, t: int, over: bool, epsilon: float) -> None:
+    """Section 6.6: the mean of Q(S[t + 1], ·) under the ε-greedy policy."""
+    Q, (S, A, R, _) = agent.Q, episode
+    expected = (1 - epsilon) * Q[S[t + 1], greedy(Q, S[t + 1])]
+    for value in Q[S[t + 1]]:
+        expected += epsilon / Q.shape[1] * value
+    move_towards(agent, S[t], A[t], R[t + 1] + agent.gamma * expected)
+
+
 @method("monte-carlo", "Monte Carlo")
 def monte_carlo(agent: Agent, episode: Episode, t: int, over: bool, epsilon: float) -> None:
     """Every-visit Monte Carlo control, section 5.4: with λ = 1 the λ-return is the return."""
