@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from sum21lib.grading.variants import make_variants as make_variants
     from sum21lib.mdp import expected_return as expected_return
     from sum21lib.mdp import solve as solve
+    from sum21lib.replays import replay as replay
     from sum21lib.report.build import build_report as build_report
     from sum21lib.sweeps.build import build_sweep as build_sweep
     from sum21lib.sweeps.run import sweep as sweep
     from sum21lib.training import train as train
     from sum21lib.training import train_seeds as train_seeds
+    from sum21lib.widgets import explore as explore
+    from sum21lib.widgets import explore_episode as explore_episode
 
 # Names load on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -35,10 +38,13 @@ _HOMES = {
     "build_sweep": "sweeps.build",
     "check_game": "grading.diagnosis",
     "expected_return": "mdp",
+    "explore": "widgets",
+    "explore_episode": "widgets",
     "grade": "grading.grades",
     "grade_folder": "grading.classes",
     "load_variant": "grading.variants",
     "make_variants": "grading.variants",
+    "replay": "replays",
     "solve": "mdp",
     "sweep": "sweeps.run",
     "train": "training",

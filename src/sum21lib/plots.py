@@ -107,6 +107,26 @@ def learning_curves(
     return ax
 
 
+@styled()
+def value_surface(strategy: Strategy, ax: Any = None) -> Any:
+    """The best value of each state. `ax` must have projection="3d"."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure(layout="constrained").add_subplot(projection="3d")
+    (row_name, rows), (column_name, columns) = strategy.game.axes.items()
+    y, x = np.indices((len(rows), len(columns))) + 1
+    look = {"cmap": "viridis", "vmin": -1, "vmax": 1, "linewidth": 0.15, "edgecolor": "white"}
+    ax.plot_surface(x, y, strategy.q.max(axis=-1), **look)
+    ax.set(xlabel=column_name, ylabel=row_name, zlabel="Value", zlim=(-1, 1), zticks=[-1, 0, 1])
+    ax.locator_params(axis="x", integer=True, nbins=5)
+    ax.locator_params(axis="y", integer=True, nbins=5)
+    ax.view_init(elev=24, azim=-125)
+    ax.set_box_aspect((1.4, 1, 0.8), zoom=0.88)
+    ax.tick_params(pad=0)
+    return ax
+
+
 def band(ax: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:
     """The mean of [seed, x] samples, with its 95% bootstrap interval."""
     mean, low, high = bootstrap(samples)

@@ -1,4 +1,4 @@
-"""`sum21 solve` and `sum21 train`."""
+"""`sum21 solve`, `sum21 train` and `sum21 play`."""
 
 from argparse import Namespace
 from dataclasses import asdict
@@ -16,6 +16,10 @@ def register(commands: Commands) -> None:
     options.add_learning(train)
     options.add_workers(train)
     solve = commands.add_parser("solve", help="print the exact optimal strategy")
+    play = commands.add_parser("play", help="play Sum21, and learn what each mistake costs")
+    play.add_argument("--seed", type=options.number, help="deal the same cards again")
+    options.add_rules(play)
+    play.set_defaults(run=_play)
     for parser, run in ((train, _train), (solve, _solve)):
         options.add_rules(parser)
         options.add_json(parser)
@@ -33,6 +37,13 @@ def _solve(args: Namespace) -> None:
     else:
         print_strategy(game, best.policy)
         print(best.title)
+
+
+def _play(args: Namespace) -> None:
+    from sum21lib import Sum21
+    from sum21lib.cli.table import CardTable
+
+    CardTable(Sum21(**given(args, *RULE_OPTIONS)), args.seed).play()
 
 
 def _train(args: Namespace) -> None:

@@ -11,6 +11,7 @@
 #show heading: set block(above: 1.5em, below: 0.9em)
 #show heading.where(level: 1): set text(size: 13pt)
 #show heading.where(level: 2): set text(size: 11.5pt)
+#show math.equation.where(block: false): box
 #show raw: set text(size: 8.5pt)
 #show link: set text(fill: rgb("#0072B2"))
 

@@ -13,8 +13,9 @@ class Study(NamedTuple):
 
 STUDIES = {
     "sum21": Study(
-        "Learning to Play Sum21 with Five Temporal-Difference Methods",
+        "Five Ways to Learn Sum21",
         ("comparison", "td0", "nstep_sarsa", "forward_sarsa", "backward_sarsa", "q_learning"),
         "sum21lib.story.parameters:check",
     ),
+    "easy21": Study("Model-Free Control of Easy21", ("easy21",), "sum21lib.story.easy21:check"),
 }

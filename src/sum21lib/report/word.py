@@ -1,5 +1,6 @@
 """Write the DOCX: pandoc makes native equations and tables, and python-docx sets the page."""
 
+import re
 import zipfile
 from datetime import datetime
 from io import BytesIO
@@ -27,12 +28,14 @@ TABLE_POINTS = 9
 FIXED_DATE = datetime(2000, 1, 1)
 """So that the same run gives the same bytes."""
 LONGEST_PROPERTY = 255
+BRACKETED_BASE = re.compile(r"(?<!\\left)(\((?:[^()&]|\([^()]*\))*\))(?=\s*[\^_])")
 W = nsdecls("w")
 
 
 def write_docx(blocks: list[Node], front: Front, folder: Path) -> bytes:
     """`folder` holds the pictures."""
     options = ("--to", "docx+native_numbering", "--number-sections")
+    blocks = pandoc.mapped(blocks, _group_bases)
     document = docx.Document(BytesIO(pandoc.write(blocks, folder, *options)))
     _set_styles(document)
     width = _set_page(document, front)
@@ -48,6 +51,13 @@ def write_docx(blocks: list[Node], front: Front, folder: Path) -> bytes:
     return _saved(document)
 
 
+def _group_bases(each: Node) -> Node:
+    """pandoc hangs the power in (a + b)^2 on the last bracket alone, which LibreOffice garbles."""
+    if each["t"] == "Math":
+        each["c"][1] = BRACKETED_BASE.sub(r"{\1}", each["c"][1])
+    return each
+
+
 def _set_styles(document: Any) -> None:
     styles = {style.name: style for style in document.styles}
     for name, size in SIZES.items():
@@ -57,7 +67,7 @@ def _set_styles(document: Any) -> None:
             theme.getparent().remove(theme)
         font = style.font
         font.name, font.size, font.italic, font.color.rgb = FONT, Pt(size), False, RGBColor(0, 0, 0)
-        font.bold = name.startswith(("Title", "Heading")) or None
+        font.bold = name.startswith(("Title", "Heading"))
     for name in ("Body Text", "First Paragraph"):
         spacing = styles[name].paragraph_format
         spacing.space_before, spacing.space_after = Pt(4), Pt(4)

@@ -87,7 +87,7 @@ class Comparison:
         if score == "regret":
             ax.set_yscale("symlog", linthresh=1e-5)
             ax.set_ylim(bottom=0)
-        figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
         return figure
 
     @styled()

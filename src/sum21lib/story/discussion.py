@@ -21,7 +21,7 @@ def abstract(study: Comparison) -> str:
         "play, and each is scored against the game’s exact solution. After "
         f"{count(settings['episodes'], 'episode')} on each of {count(settings['seeds'], 'seed')}, "
         f"{_optimal_ones(study.main)}. Under the {list(study.arms)[1]} schedule on the same "
-        f"budget, {_optimal_ones(study.contrast)}."
+        f"budget, a single run is wrong in {_mean_wrong(study.contrast)} cells on average."
     )
 
 
@@ -29,6 +29,7 @@ def discussion(study: Comparison) -> str:
     parts = (
         _strategy(study.game),
         _outcome(study),
+        _dip(study),
         _ranking(study),
         _schedules(study),
         _noise(study.game),
@@ -77,6 +78,27 @@ def _optimal_ones(arm: Mapping[str, Runs]) -> str:
     return f"{wrong.count(0)} of the five strategies {verb} optimal, and the worst has {count(max(wrong), 'wrong cell')}"
 
 
+def _mean_wrong(arm: Mapping[str, Runs]) -> str:
+    return _span(
+        [runs.each("wrong_cells").mean() for runs in arm.values()], lambda x: decimals(x, 1)
+    )
+
+
+def _dip(study: Comparison) -> str:
+    curves = np.mean(
+        [run.curve_of("expected_return") for runs in study.main.values() for run in runs], axis=0
+    )
+    checkpoints, lowest = next(iter(study.main.values())).checkpoints, curves.argmin()
+    if not 0 < lowest < len(curves) - 1:
+        return ""
+    return (
+        "**Why the curves fall first.** An empty table breaks its ties by sticking, which earns "
+        f"{decimals(always_sticking(study.game), 3)}. The first estimates rest on a game or two and "
+        f"overturn that at random, so the mean return sinks to {decimals(curves[lowest], 3)} near "
+        f"{count(int(float(f'{checkpoints[lowest]:.1g}')), 'episode')} before it rises to {decimals(curves[-1], 3)}."
+    )
+
+
 def _strategy(game: Sum21) -> str:
     best = solve(game)
     if not best.policy.any():
@@ -87,7 +109,7 @@ def _strategy(game: Sum21) -> str:
     if per_card[fewest] < per_card[most]:
         text += (
             f": on {count(per_card[fewest], 'sum')} when the dealer shows {fewest + 1}, and on "
-            f"{per_card[most]} when the dealer shows {most + 1}"
+            f"{count(per_card[most], 'sum')} when the dealer shows {most + 1}"
         )
     if sums[0] > 1 and game.red_probability:
         busts = game.red_probability * (game.max_card - sums[0] + 2) / game.max_card
@@ -110,7 +132,7 @@ def _outcome(study: Comparison) -> str:
     )
     misses = sum(best.costs(run.policy) > 0 for run in runs)
     if np.any(misses):
-        gaps = np.abs(best.q[..., 1] - best.q[..., 0])
+        gaps = _gaps(game)
         dealer, player = cell = np.unravel_index(np.argmax(misses), gaps.shape)
         text += (
             f" No cell was missed more often than sum {player + 1} against {dealer + 1}, in "
@@ -157,10 +179,7 @@ def _schedules(study: Comparison) -> str:
         regret = _span(
             [runs.each("regret").mean() for runs in arm.values()], lambda x: figures(x, 2)
         )
-        wrong = _span(
-            [runs.each("wrong_cells").mean() for runs in arm.values()], lambda x: decimals(x, 1)
-        )
-        return f"a mean regret of {regret} and {wrong} wrong cells per run"
+        return f"a mean regret of {regret} and {_mean_wrong(arm)} wrong cells per run"
 
     def ahead(first: Mapping[str, Runs], second: Mapping[str, Runs]) -> int:
         return sum(clearly_below(first[t].each("regret"), second[t].each("regret")) for t in first)
@@ -172,8 +191,7 @@ def _schedules(study: Comparison) -> str:
     for label, wins in ((main_name, ahead(main, contrast)), (name, ahead(contrast, main))):
         if wins:
             text += f" The {label} schedule is clearly ahead for {'all' if wins == 5 else f'{wins} of the'} five methods."
-    costs = solve(study.game).q
-    gaps = np.abs(costs[..., 1] - costs[..., 0])
+    gaps = _gaps(study.game)
     if (gaps > TIE).any():
         cell = np.unravel_index(np.where(gaps > TIE, gaps, np.inf).argmin(), gaps.shape)
         first, second = (
@@ -198,6 +216,10 @@ def _noise(game: Sum21) -> str:
         "to compare two good strategies. The sampled rewards of [the figure](#sampled-rewards) also "
         "include exploratory moves. The exact scores have neither fault."
     )
+
+
+def _gaps(game: Sum21) -> Floats:
+    return np.ptp(solve(game).q, axis=-1)
 
 
 def _span(values: Floats | list[float] | list[int], show: Callable[[float], str]) -> str:

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sum21lib.control.loop import RENEWALS
 from sum21lib.control.schedules import DOUBT_POWER, SCHEDULES, TEXTBOOK_N0, UNIFORM_SHARE
 from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import expected_return, solve
-from sum21lib.story.words import count, decimals, fraction
+from sum21lib.story.words import count, decimals, fraction, listed
 
 
 def rules(game: Sum21) -> str:
@@ -53,12 +55,12 @@ def schedules(settings: Mapping[str, Any]) -> str:
     scored = "" if gamma == 1 else "; their strategies are still scored without discounting"
     return rf"""The *textbook* schedule plays games as they are dealt. With $N$ counting updates, it uses
 
-$$\varepsilon = \frac{{{TEXTBOOK_N0}}}{{{TEXTBOOK_N0} + N(s)}}, \qquad \alpha = \frac{{1}}{{N(s, a)}}.$$
+$$\varepsilon = \frac{{{TEXTBOOK_N0}}}{{{TEXTBOOK_N0} + N(s)}} \quad \text{{ and }} \quad \alpha = \frac{{1}}{{N(s, a)}}.$$
 
 The *focused* schedule lets early returns fade faster and ends greedy. With $f$ the fraction of \
 the run that is done, it uses
 
-$$\varepsilon = {focused.epsilon:g} \, (1 - f)^{{{focused.fading:g}}}, \qquad \alpha = \frac{{{focused.c:g}}}{{{focused.c - 1:g} + N(s, a)}}.$$
+$$\varepsilon = {focused.epsilon:g} \, (1 - f)^{{{focused.fading:g}}} \quad \text{{ and }} \quad \alpha = \frac{{{focused.c:g}}}{{{focused.c - 1:g} + N(s, a)}}.$$
 
 It also uses exploring starts. The first action is random, and the first state is drawn with weight \
 $(1 + z)^{{-{DOUBT_POWER}}}$, where $z$ is the gap between the learner’s own two action values in \
@@ -70,19 +72,22 @@ The main runs use the {settings["schedule"]} schedule{replaced}, for \
 learners use $\gamma = {gamma:g}${scored}.""".replace("\\\n", "")
 
 
-def repeating(game: Sum21, settings: Mapping[str, Any], study: str = "sum21") -> str:
-    values = {
-        name: value for name, value in (dict(settings) | asdict(game)).items() if value is not None
-    }
-    options = [
-        f"--{name.replace('_', '-')} {fraction(value) if isinstance(value, float) else value}"
-        for name, value in values.items()
+def repeating(study: str) -> str:
+    command = "sum21 report" + ("" if study == "sum21" else f" --study {study}")
+    versions = listed(f"{name} {version(name)}" for name in ("sum21", "NumPy", "numba"))
+    return (
+        f"This document was made by `{command}`, with {versions}. The options in "
+        "[the table](#settings) repeat every number in it."
+    )
+
+
+def options(game: Sum21, settings: Mapping[str, Any]) -> pd.DataFrame:
+    """Two pairs of columns, to save paper."""
+    cells = [
+        (f"--{name.replace('_', '-')}", fraction(value) if isinstance(value, float) else str(value))
+        for name, value in (dict(settings) | asdict(game)).items()
+        if value is not None
     ]
-    lines = ["sum21 report" + ("" if study == "sum21" else f" --study {study}")]
-    for option in options:
-        if len(lines[-1]) + len(option) > 70:
-            lines[-1] += " \\"
-            lines.append(" ")
-        lines[-1] += f" {option}"
-    versions = ", ".join(f"{name} {version(name)}" for name in ("sum21", "numpy", "numba"))
-    return f"This command repeats the runs, with {versions}:\n\n```\n" + "\n".join(lines) + "\n```"
+    half = (len(cells) + 1) // 2
+    pairs = zip_longest(cells[:half], cells[half:], fillvalue=("", ""))
+    return pd.DataFrame([a + b for a, b in pairs], columns=["Option", "Value"] * 2)
