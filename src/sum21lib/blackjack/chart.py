@@ -35,13 +35,14 @@ class Chart:
         return mdp.solve(Blackjack()).wrong_cells(self.table)
 
     @property
+    def score(self) -> str:
+        if self.margin:
+            return f"{self.efficiency:.3f} ± {self.margin:.3f}"
+        return f"{self.efficiency:z.4f}"
+
+    @property
     def title(self) -> str:
-        score = (
-            f"{self.efficiency:.3f} ± {self.margin:.3f}"
-            if self.margin
-            else f"{self.efficiency:.4f}"
-        )
-        return f"{self.name}: efficiency {score}"
+        return f"{self.name}: efficiency {self.score}"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from sum21lib.blackjack.plots import strategy_chart

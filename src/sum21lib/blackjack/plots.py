@@ -1,16 +1,20 @@
 """Efficiency curves and strategy charts."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sum21lib.blackjack.chart import Chart
 from sum21lib.blackjack.results import Run
-from sum21lib.blackjack.scoring import BASELINES, best_efficiency, efficiency
+from sum21lib.blackjack.scoring import BASELINES, TITLES, best_efficiency, efficiency
 from sum21lib.games.blackjack import HANDS, Blackjack
 from sum21lib.plots import band, looks, strategy_heatmap
 from sum21lib.style import GREY, axes_or_new, new_figure, styled
+
+if TYPE_CHECKING:
+    from sum21lib.sweeps.summary import Summary
 
 Curves = Mapping[str, Sequence[Run]]
 """For each label, runs that differ in their seed alone."""
@@ -66,13 +70,28 @@ def whole_and_top(curves: Curves) -> Figure:
     return figure
 
 
+@styled()
+def variations(summaries: Mapping[str, "Summary"]) -> Figure:
+    """One panel for each swept setting."""
+    figure = new_figure(2.2)
+    for ax, summary in zip(
+        figure.subplots(1, len(summaries), sharey=True), summaries.values(), strict=True
+    ):
+        summary.plot(ax).margins(x=0.15)
+        _reference_lines(ax, "dealer")
+        ax.label_outer()
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure
+
+
 def _draw(ax: Axes, curves: Curves) -> None:
     for (label, runs), look in zip(curves.items(), looks(), strict=False):
         band(ax, runs[0].checkpoints, [run.efficiencies for run in runs], label=label, **look)
-    ax.axhline(best_efficiency(), color="black", linewidth=0.7, label="Best play")
-    for name, label, dashes in (
-        ("dealer", "Dealer’s algorithm", "--"),
-        ("coin-flip", "Coin flip", ":"),
-    ):
-        ax.axhline(efficiency(BASELINES[name]), color=GREY, lw=0.7, ls=dashes, label=label)
+    _reference_lines(ax, "dealer", "coin-flip")
     ax.set(xscale="log", xlabel="Hands", ylabel="Efficiency")
+
+
+def _reference_lines(ax: Axes, *baselines: str) -> None:
+    ax.axhline(best_efficiency(), color="black", linewidth=0.7, label="Best play")
+    for name, dashes in zip(baselines, ("--", ":"), strict=False):
+        ax.axhline(efficiency(BASELINES[name]), color=GREY, lw=0.7, ls=dashes, label=TITLES[name])

@@ -21,6 +21,7 @@ BASELINES = {
     "always-stay": np.zeros(SHAPE, np.int64),
     "dealer": np.tile([int(dealer_draws(hand)) for hand in HANDS], (len(CARDS), 1)),
 }
+TITLES = {"coin-flip": "Coin flip", "always-stay": "Always stay", "dealer": "Dealer’s algorithm"}
 
 _CHANCES = np.array(list(CARDS.values()))
 _ONE_OF_EACH = np.arange(len(CARDS))

@@ -92,6 +92,10 @@ class Settings:
     def sizes(self) -> tuple[int, ...]:
         return ENCODINGS[self.encoding].inputs, *self.hidden, 2
 
+    @property
+    def layers(self) -> str:
+        return "x".join(map(str, self.hidden))
+
 
 def _layers(hidden: Any) -> tuple[int, ...]:
     """From 16, (16, 16), "16,16" or "16x16"; in a sweep, commas already part the values."""

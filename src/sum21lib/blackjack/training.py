@@ -1,7 +1,6 @@
 """Train a network on one encoding, with one seed or with several at once."""
 
 from collections.abc import Iterable
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from sum21lib.progress import Progress, silent
 from sum21lib.settings import seed_range
 from sum21lib.sources import fingerprint
 from sum21lib.training import checkpoints
-from sum21lib.workers import pool
+from sum21lib.workers import pool, stop_if_abandoned
 
 CURVE_DEALS = 5000
 WORK_PER_CALL = 10**8
@@ -61,22 +60,16 @@ def train_each(
 ) -> dict[Settings, list[Run]]:
     """Every plan with every seed, in one pool so that no core waits."""
     done = {(settings, seed): 0.0 for settings in plans for seed in seeds}
-    abandoned = Event()
 
     def one(task: tuple[Settings, int]) -> Run:
         def report(fraction: float) -> None:
-            if abandoned.is_set():
-                raise KeyboardInterrupt
             done[task] = fraction
             progress(sum(done.values()) / len(done))
 
         return _train(*task, report)
 
-    try:
-        with pool(workers) as threads:
-            runs = {task: future.result() for task, future in threads.finish(one, done)}
-    finally:
-        abandoned.set()
+    with pool(workers) as threads:
+        runs = {task: future.result() for task, future in threads.finish(one, done)}
     return {settings: [runs[settings, seed] for seed in seeds] for settings, _ in done}
 
 
@@ -108,6 +101,7 @@ def _learn(settings: Settings, seed: int, progress: Progress) -> dict[str, Float
             )
             if not (loss <= DIVERGED_LOSS * updates and np.isfinite(player.net.parameters).all()):
                 raise _diverged(settings, seed, f"its error blew up within {played:,} hands")
+            stop_if_abandoned()
             progress(played / settings.hands)
         score = player.score(CURVE_DEALS) if stop < settings.hands else player.score()
         curve.append(score.efficiency)

@@ -18,4 +18,7 @@ STUDIES = {
         "sum21lib.story.parameters:check",
     ),
     "easy21": Study("Model-Free Control of Easy21", ("easy21",), "sum21lib.story.easy21:check"),
+    "blackjack": Study(
+        "A Network Learns Blackjack", ("blackjack",), "sum21lib.blackjack.study:Study"
+    ),
 }

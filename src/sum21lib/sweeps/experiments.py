@@ -12,6 +12,7 @@ from sum21lib.sweeps.grid import Point
 
 # Each names a function that takes the experiment's name and returns its Experiment.
 EXPERIMENTS = dict.fromkeys(METHODS, "sum21lib.sweeps.methods:experiment")
+EXPERIMENTS["blackjack"] = "sum21lib.blackjack.experiment:experiment"
 
 
 class Measured(NamedTuple):
