@@ -13,6 +13,6 @@ _turn = Lock()
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so callers take turns. Our systems solve faster this way."""
+    """The limit is the whole process's, so callers take turns."""
     with _turn, _controller().limit(limits=1, user_api="blas"):
         yield

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sum21lib.results import Learned
 
 STICK_TO_HIT = LinearSegmentedColormap.from_list("hit", ["#56A5DC", "#FAFAFA", "#E69F00"], N=41)
+NEAR_ZERO = 1e-5
 SCORE_LABELS = {
     "expected_return": "Exact expected return",
     "regret": "Regret",
@@ -118,7 +119,7 @@ def value_surface(strategy: Strategy, ax: Any = None) -> Any:
     y, x = np.indices((len(rows), len(columns))) + 1
     look = {"cmap": "viridis", "vmin": -1, "vmax": 1, "linewidth": 0.15, "edgecolor": "white"}
     ax.plot_surface(x, y, strategy.q.max(axis=-1), **look)
-    ax.set(xlabel=column_name, ylabel=row_name, zlabel="Value", zlim=(-1, 1), zticks=[-1, 0, 1])
+    ax.set(xlabel=column_name, ylabel=row_name, zlim=(-1, 1), zticks=[-1, 0, 1])
     ax.locator_params(axis="x", integer=True, nbins=5)
     ax.locator_params(axis="y", integer=True, nbins=5)
     ax.view_init(elev=24, azim=-125)
@@ -135,6 +136,15 @@ def band(ax: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:
     ax.fill_between(x, low, high, color=drawn.get_color(), alpha=0.18, linewidth=0)
     ax.grid(color="#E8E8E8", linewidth=0.5)
     ax.set_axisbelow(True)
+
+
+def log_down_to_zero(ax: Axes, lowest: float) -> None:
+    """A log scale for regret, which turns linear next to zero if a curve gets there."""
+    if lowest > NEAR_ZERO:
+        ax.set_yscale("log")
+    else:
+        ax.set_yscale("symlog", linthresh=NEAR_ZERO)
+        ax.set_ylim(bottom=0)
 
 
 def looks() -> Any:
@@ -166,7 +176,7 @@ def _stamp(ax: Axes, letter: str, cells: Any) -> None:
         [upright],
         offsets=cells[:, ::-1] + 0.5,
         offset_transform=ax.transData,
-        transform=AffineDeltaTransform(ax.transData),
+        transform=AffineDeltaTransform(ax.transData),  # type: ignore[arg-type]
         facecolor="#1A1A1A",
         linewidth=0,
         label=f"_{letter}",

@@ -1,4 +1,4 @@
-"""The look that all figures share. Figures are made without pyplot, so they hold no global state."""
+"""The look that all figures share."""
 
 from collections.abc import Callable
 from io import BytesIO

@@ -155,7 +155,7 @@ class EpisodeExplorer(ui.VBox):
 
 def _by_pair(changes: pd.DataFrame, hand: Hand) -> str:
     """A row for each value that changed, and a column for each method."""
-    cell = "style='padding: 0.3em 1em; border-top: 1px solid #BBB; line-height: 1.5; vertical-align: top'"
+    cell = "style='padding: 0.3em 1em; border-top: 1px solid #BBB; line-height: 1.5'"
     titles = ["Value", "Before", *(METHODS[method].title for method in TAUGHT)]
     rows = ["".join(f"<th {cell}>{title}</th>" for title in titles)]
     pairs = sorted(

@@ -66,7 +66,7 @@ def pool(workers: int | None = None, scheduler: str | None = None) -> Iterator[P
 
 
 def stop_if_abandoned(done: float = 0) -> None:
-    """A long task calls this now and then, since Ctrl-C reaches only the thread that waits for it."""
+    """A long task calls this now and then, since Ctrl-C reaches only the main thread."""
     if hasattr(_thread, "closed") and _thread.closed.is_set():
         raise KeyboardInterrupt
 

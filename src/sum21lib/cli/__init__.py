@@ -6,11 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from sum21lib.cli.options import Parser, extra_parameters
+from sum21lib.cli.options import Parser, parse
 from sum21lib.errors import InputError, Sum21Error
 
 # Each has `register(commands)`, which adds parsers that have a `run(args)` default.
-# A parser with a `parameters` default gets there the options that it does not declare.
 COMMAND_MODULES: tuple[str, ...] = ("report", "learn", "grade", "sweep", "blackjack", "tetris")
 
 
@@ -29,12 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        parser = build_parser()
-        args, unknown = parser.parse_known_args(argv)
-        if hasattr(args, "parameters"):
-            args.parameters = extra_parameters(unknown)
-        elif unknown:
-            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        args = parse(build_parser(), sys.argv[1:] if argv is None else argv)
         args.run(args)
     except BrokenPipeError:
         os._exit(1)

@@ -1,6 +1,7 @@
 """Argument types and options that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from typing import Any, NoReturn, TypeAlias
 
 from sum21lib.errors import InputError
@@ -79,17 +80,25 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def extra_parameters(words: list[str]) -> dict[str, str]:
-    """`--some-name value` pairs that no option took: a notebook's or an experiment's own."""
-    parameters = {}
-    remaining = iter(words)
+def parse(parser: Parser, words: Sequence[str]) -> argparse.Namespace:
+    """A command with a `parameters` default gets there each undeclared `--name value`."""
+    args, unknown = parser.parse_known_args(words)
+    if not hasattr(args, "parameters"):
+        return parser.parse_args(words)
+    # argparse may have taken such a value for a positional argument, so parse again without them.
+    parameters, declared, remaining = {}, [], iter(words)
     for word in remaining:
-        name, equals, value = word.partition("=")
-        value = value if equals else next(remaining, "--")
-        if not name.startswith("--") or value.startswith("--"):
-            raise InputError(f"expected --name value, not {word!r}")
-        parameters[name[2:].replace("-", "_")] = value
-    return parameters
+        if word in unknown and word.startswith("--"):
+            name, equals, value = word.partition("=")
+            value = value if equals else next(remaining, "--")
+            if value.startswith("--"):
+                parser.error(f"{name} is unknown, or lacks its value")
+            parameters[name[2:].replace("-", "_")] = value
+        else:
+            declared.append(word)
+    args = parser.parse_args(declared)
+    args.parameters = parameters
+    return args
 
 
 def refuse_reserved(parameters: dict[str, Any], *names: str) -> None:

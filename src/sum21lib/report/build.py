@@ -61,9 +61,9 @@ def build_report(
         cells_run[name] += 1
         progress(NOTEBOOKS_SHARE * sum(cells_run.values()) / cells)
 
-    with claimed(Path(out)) as folder:
+    with pool(workers) as threads, claimed(Path(out)) as folder:
         saved = SavedWork(folder.private.resolve() / study)
-        with closing(Kernels()) as kernels, pool(workers) as threads:
+        with closing(Kernels()) as kernels:
             settings = {
                 store.FOLDER: str(saved.runs),
                 SHARE_OF_CORES: str(threads.size()),

@@ -20,6 +20,7 @@ SECTIONS_FOLLOW = "sections-follow"
 PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif")
 TEXTS = {"text/markdown": "markdown", "text/latex": "markdown", "text/html": "html"}
 INTERACTIVE = re.compile(r"widget|javascript|plotly|vega|bokeh")
+EMBEDDED = re.compile(r"<(script|video|audio|iframe|canvas)\b")
 PLOT_HANDLE = re.compile(r"[\[(]?(<|Text\(|array\(\[+<)")
 
 
@@ -92,7 +93,7 @@ def _outputs(outputs: list[Any], origin: str, folder: Path) -> Iterator[Fragment
             pass
         elif files := {kind: _bytes(kind, data[kind]) for kind in PICTURES if kind in data}:
             yield Fragment(origin, "picture", files=files, **label)
-        elif INTERACTIVE.search(" ".join(data)) or "<script" in data.get("text/html", ""):
+        elif INTERACTIVE.search(" ".join(data)) or EMBEDDED.search(data.get("text/html", "")):
             raise InputError(
                 f"{origin}: interactive output cannot be printed; tag the cell {NOTEBOOK_ONLY}"
             )

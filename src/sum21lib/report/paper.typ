@@ -4,7 +4,9 @@
 
 #set document(title: given.title, author: if given.author == "" { () } else { given.author }, date: datetime(year: 2000, month: 1, day: 1))
 #set page(width: millimetres("width"), height: millimetres("height"), margin: millimetres("margin"), numbering: "1")
-#set text(font: ("Libertinus Serif", "DejaVu Serif", "DejaVu Sans"), size: 11pt, lang: "en")
+#let first(font) = (font, ..json(bytes(given.fallbacks)))
+#set text(font: first("Libertinus Serif"), fallback: false, size: 11pt, lang: "en")
+#show math.equation: set text(font: first("New Computer Modern Math"))
 #set smartquote(enabled: false)
 #set par(justify: true)
 #set heading(numbering: "1.1")
@@ -12,7 +14,7 @@
 #show heading.where(level: 1): set text(size: 13pt)
 #show heading.where(level: 2): set text(size: 11.5pt)
 #show math.equation.where(block: false): box
-#show raw: set text(size: 8.5pt)
+#show raw: set text(font: first("DejaVu Sans Mono"), size: 8.5pt)
 #show link: set text(fill: rgb("#0072B2"))
 
 #show figure: set block(spacing: 1.5em)

@@ -35,7 +35,7 @@ discussion. outputs/{study}-report-placeholders.txt lists the numbers that you c
 
 
 def init(folder: Path, study: str = "sum21") -> dict[Path, bool]:
-    """Copy a study for editing. Returns each file, and whether it is new; others stay as they are."""
+    """Copy a study for editing. Returns whether each file is new; the others are untouched."""
     from sum21lib.report.notebooks import SHIPPED
 
     title, notebooks, _ = STUDIES[checks.choice("study", study, STUDIES)]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import solve
-from sum21lib.plots import learning_curves
+from sum21lib.plots import learning_curves, log_down_to_zero
 from sum21lib.results import Runs
 from sum21lib.settings import parameters_of
 from sum21lib.stats import bootstrap
@@ -85,8 +85,7 @@ class Comparison:
             ax.label_outer()
             ax.get_legend().remove()
         if score == "regret":
-            ax.set_yscale("symlog", linthresh=1e-5)
-            ax.set_ylim(bottom=0)
+            log_down_to_zero(ax, min(panel.dataLim.ymin for panel in panels))
         figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
         return figure
 

@@ -1,6 +1,6 @@
 """The discussion. Every sentence is chosen by the numbers, so it holds for any run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from math import ceil
 
 import numpy as np
@@ -39,8 +39,9 @@ def discussion(study: Comparison) -> str:
 
 def grids(study: Comparison) -> str:
     opening = (
-        "Both parameters set how far a target looks along the episode before it trusts an estimate. "
-        f"[The figure](#lambda-and-n) varies each, at {count(study.grid_episodes, 'episode')} per run."
+        "Both parameters set how far a target looks along the episode before it trusts an "
+        "estimate. [The figure](#lambda-and-n) varies each, at "
+        f"{count(study.grid_episodes, 'episode')} per run."
     )
     verdicts = [
         f"- **{'λ' if axis == 'lam' else axis}, {schedule} schedule.** {summary.verdict()}"
@@ -62,7 +63,8 @@ def ranked(samples: Mapping[str, Floats], measure: str) -> str:
     if not by_beaten:
         return f"no two methods have separate intervals on {measure}"
     return "; ".join(
-        f"{listed(winners)} {'has' if len(winners) == 1 else 'have'} lower {measure} than {listed(beaten)}"
+        f"{listed(winners)} {'has' if len(winners) == 1 else 'have'} lower {measure} than "
+        f"{listed(beaten)}"
         for beaten, winners in by_beaten.items()
     )
 
@@ -75,7 +77,10 @@ def _optimal_ones(arm: Mapping[str, Runs]) -> str:
     if all(wrong):
         return f"the five strategies are wrong in {span}"
     verb = "is" if wrong.count(0) == 1 else "are"
-    return f"{wrong.count(0)} of the five strategies {verb} optimal, and the worst has {count(max(wrong), 'wrong cell')}"
+    return (
+        f"{wrong.count(0)} of the five strategies {verb} optimal, and the worst has "
+        f"{count(max(wrong), 'wrong cell')}"
+    )
 
 
 def _mean_wrong(arm: Mapping[str, Runs]) -> str:
@@ -93,9 +98,10 @@ def _dip(study: Comparison) -> str:
         return ""
     return (
         "**Why the curves fall first.** An empty table breaks its ties by sticking, which earns "
-        f"{decimals(always_sticking(study.game), 3)}. The first estimates rest on a game or two and "
-        f"overturn that at random, so the mean return sinks to {decimals(curves[lowest], 3)} near "
-        f"{count(int(float(f'{checkpoints[lowest]:.1g}')), 'episode')} before it rises to {decimals(curves[-1], 3)}."
+        f"{decimals(always_sticking(study.game), 3)}. The first estimates rest on a game or two "
+        f"and overturn that at random, so the mean return sinks to {decimals(curves[lowest], 3)} "
+        f"near {count(checkpoints[lowest], 'episode')} before it rises to "
+        f"{decimals(curves[-1], 3)}."
     )
 
 
@@ -115,8 +121,9 @@ def _strategy(game: Sum21) -> str:
         busts = game.red_probability * (game.max_card - sums[0] + 2) / game.max_card
         if busts > 0:
             text += (
-                f". Unlike in Blackjack, a low sum is not safe to hit: on {sums[0] - 1}, a red card "
-                f"busts the player {busts:.0%} of the time, while a stick still wins if the dealer busts"
+                f". Unlike in Blackjack, a low sum is not safe to hit: on {sums[0] - 1}, a red "
+                f"card busts the player {busts:.0%} of the time, while a stick still wins if the "
+                "dealer busts"
             )
     return text + "."
 
@@ -136,8 +143,8 @@ def _outcome(study: Comparison) -> str:
         dealer, player = cell = np.unravel_index(np.argmax(misses), gaps.shape)
         text += (
             f" No cell was missed more often than sum {player + 1} against {dealer + 1}, in "
-            f"{count(int(np.max(misses)), 'run')}. Its two actions differ by {figures(gaps[cell], 2)}, "
-            f"against {figures(np.median(gaps), 2)} in the median cell."
+            f"{count(int(np.max(misses)), 'run')}. Its two actions differ by "
+            f"{figures(gaps[cell], 2)}, against {figures(np.median(gaps), 2)} in the median cell."
         )
     return text
 
@@ -148,18 +155,19 @@ def _ranking(study: Comparison) -> str:
             f"**Which method is best?** With {count(seeds, 'seed')} the methods are not ranked; "
             f"that takes at least {FEWEST_SEEDS_TO_RANK}."
         )
-    sentences = [
-        f"Under the {name} schedule, {ranked({t: r.each('regret') for t, r in arm.items()}, 'final regret')}."
-        for name, arm in study.arms.items()
-    ]
+    sentences = []
+    for name, arm in study.arms.items():
+        regrets = {title: runs.each("regret") for title, runs in arm.items()}
+        sentences.append(f"Under the {name} schedule, {ranked(regrets, 'final regret')}.")
     whole_curve = {
         title: np.array([run.curve_of("regret").mean() for run in runs])
         for title, runs in study.main.items()
     }
     return (
         "**Which method is best?** Two methods are ranked only where their 95% intervals do not "
-        f"overlap. {' '.join(sentences)} Averaged along the curves of [the figure](#learning-curves), "
-        f"which rewards fast learning, {ranked(whole_curve, 'regret')}. {_episode_length(study)}"
+        f"overlap. {' '.join(sentences)} Averaged along the curves of [the "
+        "figure](#learning-curves), which rewards fast learning, "
+        f"{ranked(whole_curve, 'regret')}. {_episode_length(study)}"
     )
 
 
@@ -190,7 +198,8 @@ def _schedules(study: Comparison) -> str:
     )
     for label, wins in ((main_name, ahead(main, contrast)), (name, ahead(contrast, main))):
         if wins:
-            text += f" The {label} schedule is clearly ahead for {'all' if wins == 5 else f'{wins} of the'} five methods."
+            share = "all" if wins == len(main) else f"{wins} of the"
+            text += f" The {label} schedule is clearly ahead for {share} five methods."
     gaps = _gaps(study.game)
     if (gaps > TIE).any():
         cell = np.unravel_index(np.where(gaps > TIE, gaps, np.inf).argmin(), gaps.shape)
@@ -199,8 +208,9 @@ def _schedules(study: Comparison) -> str:
             for arm in (contrast, main)
         )
         text += (
-            f" In the closest cell, sum {cell[1] + 1} against {cell[0] + 1}, a run tried the rarer "
-            f"action {first:,.0f} times on average under the former and {second:,.0f} times under the latter."
+            f" In the closest cell, sum {cell[1] + 1} against {cell[0] + 1}, a run tried the "
+            f"rarer action {first:,.0f} times on average under the former and {second:,.0f} times "
+            "under the latter."
         )
     return text
 
@@ -210,11 +220,12 @@ def _noise(game: Sum21) -> str:
     if edge <= TIE:
         return ""
     return (
-        f"**Why score exactly?** The optimum beats always sticking by {figures(edge, 2)} per game. "
-        "A reward’s standard deviation can be as large as 1, so it can take "
-        f"{count(ceil((2 / edge) ** 2), 'game')} for that edge to reach two standard errors, and more "
-        "to compare two good strategies. The sampled rewards of [the figure](#sampled-rewards) also "
-        "include exploratory moves. The exact scores have neither fault."
+        f"**Why score exactly?** The optimum beats always sticking by {figures(edge, 2)} per "
+        "game. A reward’s standard deviation can be as large as 1, so it can take "
+        f"{count(ceil((2 / edge) ** 2), 'game')} for that edge to reach two standard errors, and "
+        "more to compare two good strategies. The sampled rewards of [the "
+        "figure](#sampled-rewards) also include exploratory moves. The exact scores have neither "
+        "fault."
     )
 
 
@@ -222,6 +233,6 @@ def _gaps(game: Sum21) -> Floats:
     return np.ptp(solve(game).q, axis=-1)
 
 
-def _span(values: Floats | list[float] | list[int], show: Callable[[float], str]) -> str:
+def _span(values: Collection[float], show: Callable[[float], str]) -> str:
     low, high = show(min(values)), show(max(values))
     return low if low == high else f"{low} to {high}"

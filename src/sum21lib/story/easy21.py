@@ -151,8 +151,8 @@ class Exercise:
         runs = self.monte_carlo
         return (
             f"After {count(runs.settings.episodes, 'episode')}, over {count(len(runs), 'seed')}, "
-            f"the mean squared error is {with_interval(runs.each('mse'), 4)}, the greedy strategy’s "
-            f"regret is {with_interval(runs.each('regret'), 4)}, and it is wrong in "
+            f"the mean squared error is {with_interval(runs.each('mse'), 4)}, the greedy "
+            f"strategy’s regret is {with_interval(runs.each('regret'), 4)}, and it is wrong in "
             f"{with_interval(runs.each('wrong_cells'), 1)} of {count(runs.policy.size, 'cell')}."
         )
 
@@ -182,9 +182,9 @@ class Exercise:
         else:
             outcome = "the data do not separate λ = 0 from λ = 1"
         return (
-            "**Bootstrapping.** A target that uses the next estimate depends on one card rather than "
-            "on the rest of the game, so it varies less, and it can be used at once. It is biased "
-            f"while that estimate is wrong. With a table and this budget, {outcome}."
+            "**Bootstrapping.** A target that uses the next estimate depends on one card rather "
+            "than on the rest of the game, so it varies less, and it can be used at once. It is "
+            f"biased while that estimate is wrong. With a table and this budget, {outcome}."
         )
 
     def _against_blackjack(self) -> str:
@@ -196,9 +196,9 @@ class Exercise:
         )
         return (
             "**Easy21 against Blackjack.** Bootstrapping matters more where episodes are longer, "
-            "because a return then gathers more noise. A player who always hits makes "
-            f"{here:.2f} decisions per game here and {there:.2f} in Blackjack, which suggests that it "
-            f"helps more {'here' if here > there else 'there'}.{recurs}"
+            f"because a return then gathers more noise. A player who always hits makes {here:.2f} "
+            f"decisions per game here and {there:.2f} in Blackjack, which suggests that it helps "
+            f"more {'here' if here > there else 'there'}.{recurs}"
         )
 
     def _approximation(self) -> str:
@@ -206,14 +206,15 @@ class Exercise:
         x, exact = features.reshape(-1, features.shape[-1]), solve(self.game).q
         fit = (x @ np.linalg.lstsq(x, exact.ravel())[0]).reshape(exact.shape)
         return (
-            f"**Function approximation.** The features replace {exact.size} values by {x.shape[1]} "
-            "weights, so each game informs many states. The lowest mean error over λ is "
-            f"{figures(self.linear.lowest_error)} with features and {figures(self.tabular.lowest_error)} "
-            "with a table. The price is a floor: the least-squares fit to the exact values still has "
-            f"an error of {figures(solve(self.game).mse(fit))}, and its strategy is wrong in "
-            f"{count(solve(self.game).wrong_cells(fit.argmax(axis=-1)), 'cell')}, whereas a table can "
-            "hold the exact values. Narrower ranges would lower the floor; adding one feature for each "
-            "pair would remove it and keep the sharing."
+            f"**Function approximation.** The features replace {exact.size} values by "
+            f"{x.shape[1]} weights, so each game informs many states. The lowest mean error over "
+            f"λ is {figures(self.linear.lowest_error)} with features and "
+            f"{figures(self.tabular.lowest_error)} with a table. The price is a floor: the "
+            "least-squares fit to the exact values still has an error of "
+            f"{figures(solve(self.game).mse(fit))}, and its strategy is wrong in "
+            f"{count(solve(self.game).wrong_cells(fit.argmax(axis=-1)), 'cell')}, whereas a table "
+            "can hold the exact values. Narrower ranges would lower the floor; adding one "
+            "feature for each pair would remove it and keep the sharing."
         )
 
 

@@ -1,6 +1,7 @@
 """What each method's notebook shows."""
 
 import inspect
+from typing import Any
 
 import numpy as np
 
@@ -31,12 +32,10 @@ def named(runs: Runs) -> str:
 
 def show_rule(method: str) -> None:
     rule = METHODS[checks.choice("method", method, METHODS)].rule
-    called = (
-        [move_towards_lambda_returns]
-        if move_towards_lambda_returns.__name__ in rule.__code__.co_names
-        else []
-    )
-    source = "\n\n".join(inspect.getsource(function) for function in (rule, *called))
+    shown: list[Any] = [rule]
+    if move_towards_lambda_returns.__name__ in rule.__code__.co_names:
+        shown.append(move_towards_lambda_returns)
+    source = "\n\n".join(map(inspect.getsource, shown))
     notebook.text(f"```python\n{source}```")
 
 

@@ -20,9 +20,9 @@ def rules(game: Sum21) -> str:
     return (
         "Sum21, also known as Easy21 (Silver, 2015), is played against a dealer with an infinite "
         f"deck. A card is worth 1 to {game.max_card}, each equally likely. It is red with "
-        f"probability {fraction(game.red_probability)} and black otherwise; a black card adds to a "
-        "sum and a red card subtracts. Each side starts with one black card, face up.\n\n"
-        f"The player *hits* (draws) or *sticks*. A sum above {game.bust_above} or below 1 is a bust, "
+        f"probability {fraction(game.red_probability)} and black otherwise; a black card adds to "
+        "a sum and a red card subtracts. Each side starts with one black card, face up.\n\nThe "
+        f"player *hits* (draws) or *sticks*. A sum above {game.bust_above} or below 1 is a bust, "
         f"with reward −1. After a stick the dealer draws until the sum is {game.dealer_sticks_at} "
         "or more, and busts by the same rule, which gives +1. Otherwise the larger sum wins: +1, "
         "−1, or 0 for a draw. There is no discounting. A state is the dealer’s card and the "
@@ -53,23 +53,24 @@ def schedules(settings: Mapping[str, Any]) -> str:
     replaced = f", but with the constant {' and '.join(own)}" if own else ""
     gamma = 1 if settings["gamma"] is None else settings["gamma"]
     scored = "" if gamma == 1 else "; their strategies are still scored without discounting"
-    return rf"""The *textbook* schedule plays games as they are dealt. With $N$ counting updates, it uses
-
-$$\varepsilon = \frac{{{TEXTBOOK_N0}}}{{{TEXTBOOK_N0} + N(s)}} \quad \text{{ and }} \quad \alpha = \frac{{1}}{{N(s, a)}}.$$
-
-The *focused* schedule lets early returns fade faster and ends greedy. With $f$ the fraction of \
-the run that is done, it uses
-
-$$\varepsilon = {focused.epsilon:g} \, (1 - f)^{{{focused.fading:g}}} \quad \text{{ and }} \quad \alpha = \frac{{{focused.c:g}}}{{{focused.c - 1:g} + N(s, a)}}.$$
-
-It also uses exploring starts. The first action is random, and the first state is drawn with weight \
-$(1 + z)^{{-{DOUBT_POWER}}}$, where $z$ is the gap between the learner’s own two action values in \
-standard errors. {UNIFORM_SHARE:.0%} of starts are spread evenly, and the weights are renewed up to \
-{RENEWALS} times. Episodes thus go where the learner is still in doubt.
-
-The main runs use the {settings["schedule"]} schedule{replaced}, for \
-{count(settings["episodes"], "episode")} on each of {count(settings["seeds"], "seed")}. The \
-learners use $\gamma = {gamma:g}${scored}.""".replace("\\\n", "")
+    both = r"$$\varepsilon = {} \quad \text{{ and }} \quad \alpha = \frac{{{}}}{{{}N(s, a)}}.$$"
+    fading = rf"{focused.epsilon:g} \, (1 - f)^{focused.fading:g}"
+    paragraphs = [
+        "The *textbook* schedule plays games as they are dealt. With $N$ counting updates, it uses",
+        both.format(rf"\frac{{{TEXTBOOK_N0}}}{{{TEXTBOOK_N0} + N(s)}}", 1, ""),
+        "The *focused* schedule lets early returns fade faster and ends greedy. With $f$ the "
+        "fraction of the run that is done, it uses",
+        both.format(fading, focused.c, f"{focused.c - 1:g} + "),
+        "It also uses exploring starts. The first action is random, and the first state is drawn "
+        f"with weight $1 / (1 + z)^{DOUBT_POWER}$, where $z$ is the gap between the learner’s own "
+        f"two action values in standard errors. {UNIFORM_SHARE:.0%} of starts are spread evenly, "
+        f"and the weights are renewed about {RENEWALS} times in a long run. Episodes thus go "
+        "where the learner is still in doubt.",
+        f"The main runs use the {settings['schedule']} schedule{replaced}, for "
+        f"{count(settings['episodes'], 'episode')} on each of {count(settings['seeds'], 'seed')}. "
+        f"The learners use γ = {gamma:g}{scored}.",
+    ]
+    return "\n\n".join(paragraphs)
 
 
 def repeating(study: str) -> str:

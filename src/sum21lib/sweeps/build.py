@@ -46,7 +46,7 @@ def build_sweep(
     progress: Progress = silent,
     **parameters: Any,
 ) -> pd.DataFrame:
-    """As `sweep`. `front` holds the summary's title, author and so on, as `build_report` takes them.
+    """As `sweep`. `front` holds the summary's title, author and so on.
 
     If points fail, the others are delivered before the error is raised.
     """

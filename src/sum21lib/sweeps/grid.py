@@ -15,7 +15,7 @@ Point = dict[str, Any]
 
 class Grid(NamedTuple):
     axes: list[str]
-    """The parameters that take more than one value."""
+    """The parameters that take more than one value, the longest first."""
     points: list[Point]
 
     def label(self, point: Point) -> str:
@@ -34,7 +34,8 @@ def span(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> Grid
             raise InputError(f"{name} lists a value twice")
     if len(set(map(repr, points))) < len(points):
         raise InputError(f"two points over {', '.join(values)} mean the same settings")
-    return Grid([name for name, options in values.items() if len(options) > 1], points)
+    axes = [name for name, options in values.items() if len(options) > 1]
+    return Grid(sorted(axes, key=lambda name: -len(values[name])), points)
 
 
 def axis_values(name: str, given: Any) -> list[Any]:

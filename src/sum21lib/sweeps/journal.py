@@ -10,7 +10,7 @@ from sum21lib.sweeps.grid import Point
 
 
 class Journal:
-    """A run is filed under all its settings and the code's hash, so no other can be mistaken for it."""
+    """A run is filed under a hash of all its settings and of the code that made it."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("a+b")

@@ -57,7 +57,7 @@ class Tally:
         return "\n  ".join([f"{len(lines)} of {len(grid.points)} points failed:", *lines])
 
     def table(self) -> pd.DataFrame:
-        """A point with a failed seed is left out whole, since its other seeds are the lucky ones."""
+        """A point with a failed seed is left out whole: its other seeds are the lucky ones."""
         points = self.plan.grid.points
         if len(self.failed) == len(points):
             raise Sum21Error(self.failures())
@@ -101,7 +101,7 @@ def measure(experiment: Experiment, curves: bool, task: Task) -> list[Measured]:
 
 
 def on_this_code(function: Callable[..., Any], *arguments: Any) -> Callable[[Task], Any]:
-    """`function(*arguments, task)`, which a worker with other code refuses: its numbers would differ."""
+    """`function(*arguments, task)`, refused by a worker with other code, and so other numbers."""
     return partial(_checked, installation(), function, arguments)
 
 

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas.api.types import is_numeric_dtype
 
-from sum21lib.plots import SCORE_LABELS, looks
+from sum21lib.plots import SCORE_LABELS, log_down_to_zero, looks
 from sum21lib.stats import FEWEST_SEEDS_TO_RANK, bootstrap
 from sum21lib.story.words import count, figures, listed
 from sum21lib.style import axes_or_new, new_figure, styled
@@ -21,7 +21,7 @@ from sum21lib.style import axes_or_new, new_figure, styled
 SYMBOLS = {"lam": "λ", "alpha": "α", "epsilon": "ε", "gamma": "γ"}
 MOST_LINES = 12
 MOST_ROWS = 60
-MOST_NAMED = 6
+MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +164,7 @@ class Summary:
         """`curves` is a sweep's curves.csv."""
         figure, axes = new_figure(3.2), list(self.axes)
         ax, points = figure.add_subplot(), self.ranked[:MOST_LINES].sort_index()
-        names = self.labels(points) or [None]
+        names = self.labels(points) or [""]
         for index, name, look in zip(points.index, names, _looks(len(points)), strict=False):
             curve = curves.merge(points.loc[[index], axes]) if axes else curves
             ax.plot(
@@ -175,8 +175,7 @@ class Summary:
             )
         ax.set(xscale="log", xlabel=budget.capitalize(), ylabel=self.score_name)
         if self.lower_is_better:
-            ax.set_yscale("symlog", linthresh=1e-4)
-            ax.set_ylim(bottom=0)
+            log_down_to_zero(ax, curves["low"].min())
         if axes:
             figure.legend(loc="outside right center")
         return figure
@@ -199,7 +198,7 @@ class Summary:
         return f"{mean} ({low} to {high})" if self.seeds > 1 else mean
 
     def _named(self, points: pd.DataFrame) -> str:
-        if len(self.axes) == 1 and len(points) <= 2 * MOST_NAMED:
+        if len(self.axes) == 1 and len(points) <= MOST_LINES:
             return f"{symbol(self.axes[0])} = {listed(points[self.axes[0]].map(shown))}"
         if len(points) <= MOST_NAMED:
             return listed(f"({label})" for label in self.labels(points))

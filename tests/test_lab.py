@@ -1,0 +1,83 @@
+"""The widgets, in a real JupyterLab and a real browser."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from sum21lib import Sum21, train
+from sum21lib.replays import long_hand
+from sum21lib.report.notebooks import SHIPPED
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+pytestmark = pytest.mark.skipif(not CHROMIUM and "CI" not in os.environ, reason="needs Chromium")
+
+
+@pytest.fixture
+def lab(tmp_path):
+    shutil.copy(SHIPPED / "explore.ipynb", tmp_path)
+    homes = ("JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    environment = os.environ | dict.fromkeys(homes, str(tmp_path / "home"))
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
+        try:
+            while not (
+                found := [p for p in tmp_path.glob("home/jpserver-*.json") if p.read_text()]
+            ):
+                assert server.poll() is None
+                time.sleep(0.2)
+            info = json.loads(found[0].read_text())
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+                page = browser.new_page(viewport={"width": 1500, "height": 2600})
+                page.set_default_timeout(120_000)
+                page.goto(f"{info['url']}lab/tree/explore.ipynb?token={info['token']}")
+                yield page
+        finally:
+            server.terminate()
+
+
+def test_the_explorers_answer_to_clicks(lab):
+    def shows(text):
+        expect(lab.get_by_text(text).first).to_be_visible(timeout=120_000)
+
+    shows("| Idle")
+    lab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    shows("TD(0) after 1,000,000 episodes")
+    picture = lab.locator("img.widget-image")
+    first = picture.get_attribute("src")
+
+    lab.get_by_label("Method").select_option(label="Q-learning")
+    lab.get_by_label("Schedule").select_option(label="textbook")
+    run = train(Sum21(), "q-learning", schedule="textbook")
+    shows(f"Q-learning after 1,000,000 episodes: regret {run.regret:.6f}")
+    expect(picture).not_to_have_attribute("src", first)
+
+    slider = lab.locator(".widget-slider", has_text="Checkpoint")
+    slider.locator(".noUi-handle").drag_to(slider.locator("label"))
+    shows("Q-learning after 10 episodes")
+    lab.get_by_label("Episodes").select_option(label="1,000")
+    shows("Q-learning after 1,000 episodes")
+
+    shows(str(long_hand(Sum21(), 0)))
+    lab.get_by_role("button", name="Another episode").click()
+    shows(str(long_hand(Sum21(), 1)))
+    expect(lab.locator(".jp-RenderedImage img")).to_have_count(3, timeout=120_000)
+    if path := os.environ.get("SUM21_SCREENSHOT"):
+        lab.screenshot(path=path)
+
+    lab.get_by_label("Bust above").fill("5")
+    lab.keyboard.press("Enter")
+    shows("bust_above must be a whole number")

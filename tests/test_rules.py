@@ -1,0 +1,129 @@
+"""The update rules on scripted episodes, with the values worked out on paper."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sum21lib import HIT, STICK, Sum21, replay
+from sum21lib.control.agent import Agent, Episode
+from sum21lib.control.rules import METHODS
+from sum21lib.replays import Hand
+
+# Two states, X and Y, then the terminal one. The episode revisits (X, hit):
+# X hit, reward 1, Y hit, reward 0, X hit, reward 0, Y stick, reward 2.
+X, Y, END = 0, 1, 2
+SCRIPT = [(X, HIT, 1), (Y, HIT, 0), (X, HIT, 0), (Y, STICK, 2)]
+START = [[8.0, 4.0], [6.0, 2.0]]
+
+
+def learned(method, script=SCRIPT, start=START, *, episodes=1, end=END, epsilon=0.0, **settings):
+    agent = Agent.blank(2, 2, **{"alpha": 0.5, "gamma": 0.5} | settings)
+    agent.Q[:END] = start
+    if len(agent.w):
+        agent.w[:] = np.ravel(start)
+    episode = Episode.empty(len(script))
+    episode.S[:-1], episode.A[:-1], episode.R[1:] = zip(*script, strict=True)
+    episode.S[-1], episode.A[-1] = end, STICK
+    for _ in range(episodes):
+        for t in range(len(script)):
+            if len(agent.w):  # The loop does this when it chooses the next action.
+                agent.Q[:] = agent.x @ agent.w
+            METHODS[method].rule(agent, episode, t, t == len(script) - 1, epsilon)
+    assert not agent.Q[END].any()
+    return agent.w.reshape(2, 2) if len(agent.w) else agent.Q[:END]
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "x_hit", "y_hit", "y_stick"),
+    [
+        # Targets 2, 1.5, 3, 2.
+        ("td0", {}, 3, 1.75, 4),
+        # Targets 1 + 6/2, 8/2, 6/2, 2.
+        ("q-learning", {}, 3.5, 3, 4),
+        # With ε = 1/2, the next states are worth 5, 6.9375 and 5.18359375.
+        ("expected-sarsa", {"epsilon": 0.5}, 3.1708984375, 2.734375, 4),
+        # Targets 1 + 4/4, 6/4, 2/2, 2.
+        ("nstep-sarsa", {"n": 2}, 2, 1.75, 4),
+        # Returns 1.25, 0.5, 1, 2.
+        ("monte-carlo", {}, 1.8125, 1.25, 4),
+        # λ-returns 1.875, 1.5, 2, 2.
+        ("forward-sarsa", {"lam": 0.5}, 2.46875, 1.75, 4),
+        # Errors −2, −1/2, 1/16, −4; the trace of (X, hit) is 1, 1/4, 17/16, 17/64.
+        ("backward-sarsa", {"lam": 0.5}, 2.439453125, 1.6328125, 4),
+        # The same errors, with the trace 1, 1/4, 1, 1/4.
+        ("backward-sarsa", {"lam": 0.5, "replacing": True}, 2.46875, 1.6328125, 4),
+    ],
+)
+def test_scripted_episode(method, settings, x_hit, y_hit, y_stick):
+    np.testing.assert_allclose(learned(method, **settings), [[8, x_hit], [y_stick, y_hit]])
+
+
+def test_step_size_one_over_n_averages_the_returns():
+    assert learned("monte-carlo", alpha=0.0)[X, HIT] == (1.25 + 1) / 2
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "linear-sarsa"])
+def test_an_episode_cut_short_bootstraps(method):
+    assert learned(method, [(Y, HIT, 1)], end=X, lam=0.5, n=3)[Y, HIT] == 2 + (1 + 8 / 2 - 2) / 2
+
+
+scripts = st.lists(
+    st.tuples(st.integers(X, Y), st.integers(STICK, HIT), st.integers(-3, 3)),
+    min_size=1,
+    max_size=8,
+)
+fractions = st.floats(0, 1)
+
+
+@given(scripts, fractions)
+def test_one_step_and_zero_lambda_are_td0(script, gamma):
+    td0 = learned("td0", script, gamma=gamma)
+    np.testing.assert_allclose(learned("nstep-sarsa", script, gamma=gamma, n=1), td0)
+    np.testing.assert_allclose(learned("backward-sarsa", script, gamma=gamma, lam=0.0), td0)
+
+
+@given(scripts, fractions)
+def test_many_steps_and_lambda_one_are_monte_carlo(script, gamma):
+    expected = np.array(START)
+    for t, (s, a, _) in enumerate(script):
+        target = sum(gamma**k * reward for k, (_, _, reward) in enumerate(script[t:]))
+        expected[s, a] += (target - expected[s, a]) / 2
+    for method in ("monte-carlo", "nstep-sarsa", "forward-sarsa"):
+        result = learned(method, script, gamma=gamma, n=100, lam=1.0)
+        np.testing.assert_allclose(result, expected, atol=1e-12)
+
+
+@given(scripts, fractions, fractions)
+def test_the_two_views_add_up_to_the_same_update(script, gamma, lam):
+    # So small a step freezes the values.
+    forward, backward = (
+        (learned(method, script, alpha=1e-7, gamma=gamma, lam=lam) - START) / 1e-7
+        for method in ("forward-sarsa", "backward-sarsa")
+    )
+    np.testing.assert_allclose(forward, backward, atol=1e-3)
+
+
+@given(scripts, fractions)
+def test_traces_end_with_the_episode(script, lam):
+    once = learned("backward-sarsa", script, lam=lam)
+    twice = learned("backward-sarsa", script, lam=lam, episodes=2)
+    np.testing.assert_array_equal(twice, learned("backward-sarsa", script, once, lam=lam))
+
+
+@given(scripts, fractions, st.booleans())
+def test_one_feature_per_pair_is_the_table(script, lam, replacing):
+    settings = {"lam": lam, "replacing": replacing, "episodes": 2}
+    linear = learned("linear-sarsa", script, features=np.eye(4), **settings)
+    np.testing.assert_allclose(linear, learned("backward-sarsa", script, **settings), atol=1e-9)
+
+
+def test_replay_shows_what_each_rule_changes():
+    hand = Hand(dealer=2, sums=[5, 9, 12], last_action=STICK, reward=1)
+    changes = replay(Sum21(), hand, q=np.zeros((10, 21, 2)), lam=0.5, n=2)
+    by_method = {
+        name: dict(zip(g.player, g.change, strict=True)) for name, g in changes.groupby("method")
+    }
+    assert by_method["td0"] == by_method["q-learning"] == {12: 0.5}
+    assert by_method["nstep-sarsa"] == {9: 0.5, 12: 0.5}
+    assert by_method["forward-sarsa"] == by_method["backward-sarsa"] == {5: 0.125, 9: 0.25, 12: 0.5}

@@ -1,0 +1,176 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sum21lib import InputError, Sum21, solve, train, train_seeds
+from sum21lib.control.rules import METHODS
+from sum21lib.errors import Sum21Error
+from sum21lib.features import feature_table
+from sum21lib.style import new_figure
+from sum21lib.sweeps.methods import TAUGHT
+
+GAME = Sum21()
+
+
+@pytest.mark.parametrize("method", [*TAUGHT, "expected-sarsa", "monte-carlo"])
+def test_a_million_episodes_come_close_to_the_optimum(method):
+    assert train_seeds(GAME, method, seeds=10).each("regret").mean() <= 0.0003
+
+
+def test_other_rules_are_learned_too():
+    game = Sum21(max_card=12, red_probability=0.2, bust_above=25, dealer_sticks_at=19)
+    assert train(game, "backward-sarsa", episodes=10**7).regret <= 0.0002
+
+
+def test_the_five_methods_differ():
+    tables = {train(GAME, method, episodes=20_000).q.tobytes() for method in TAUGHT}
+    assert len(tables) == 5
+
+
+@pytest.mark.parametrize("schedule", ["focused", "textbook"])
+def test_identities_hold_over_whole_compiled_runs(schedule):
+    def q(method, game=GAME, **settings):
+        return train(game, method, episodes=20_000, schedule=schedule, **settings).q
+
+    np.testing.assert_array_equal(q("nstep-sarsa", n=1), q("td0"))
+    np.testing.assert_array_equal(q("backward-sarsa", lam=0), q("td0"))
+    np.testing.assert_array_equal(q("forward-sarsa", lam=1), q("monte-carlo"))
+    np.testing.assert_array_equal(q("nstep-sarsa", n=10**6), q("monte-carlo"))
+    no_revisits = Sum21(red_probability=0)
+    np.testing.assert_array_equal(q("forward-sarsa", no_revisits, lam=0), q("td0", no_revisits))
+
+
+def test_random_play_earns_the_exact_return_of_a_coin_flip():
+    run = train(GAME, "q-learning", schedule="textbook", epsilon=1, episodes=4 * 10**6)
+    mean = np.average(run.rewards, weights=np.diff(run.checkpoints, prepend=0))
+    assert mean == pytest.approx(-0.101316, abs=0.002)
+    assert run.regret < 0.001  # Q-learning is off-policy.
+
+
+def test_textbook_sarsa_has_the_known_error_after_1000_episodes():
+    runs = train_seeds(GAME, "td0", schedule="textbook", episodes=1000, seeds=100)
+    assert runs.each("mse").mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_own_constants_reach_the_learner():
+    myopic = train(GAME, "td0", gamma=0, episodes=10**6).q[:, 10, 1]
+    assert myopic == pytest.approx(0)  # No card busts a sum of 11.
+    assert set(train(GAME, "td0", alpha=1, episodes=5000).q.ravel()) == {-1, 0, 1}
+
+
+def test_seeds_give_the_same_runs_on_any_number_of_threads():
+    for workers in (1, 3):
+        runs = train_seeds(GAME, "td0", episodes=5000, seed=7, seeds=3, workers=workers)
+        np.testing.assert_array_equal(runs[2].q, train(GAME, "td0", episodes=5000, seed=9).q)
+    assert not np.array_equal(runs[0].q, runs[1].q)
+
+
+@pytest.mark.parametrize("episodes", [1, 9, 10, 11, 1000, 1001])
+def test_the_curve_ends_at_the_result(episodes):
+    run = train(GAME, "td0", episodes=episodes)
+    last = run.curve.iloc[-1]
+    assert (last.episodes, last.regret, last.wrong_cells) == (episodes, run.regret, run.wrong_cells)
+    assert (np.diff(run.curve.episodes) > 0).all()
+
+
+def test_linear_sarsa_takes_silvers_features_or_the_users():
+    silver = feature_table(GAME, None)
+    assert silver.shape == (10, 21, 2, 36)
+    assert silver[3, 3, 1].sum() == 4  # A 4 is in two ranges on each side.
+    assert train(GAME, "linear-sarsa", episodes=50_000).mse < 0.05
+    flat = train(GAME, "linear-sarsa", episodes=1000, features=lambda d, p, a: [a, 1 - a])
+    assert len(np.unique(flat.q)) == 2
+
+
+def test_a_diverging_run_says_so():
+    with pytest.raises(Sum21Error, match="diverged"):
+        train(GAME, "linear-sarsa", alpha=1, episodes=10_000, features=np.full((10, 21, 2, 5), 3))
+
+
+def test_a_heatmap_marks_every_cell_and_boxes_the_wrong_ones():
+    run, ax = train(GAME, "td0", episodes=3000), new_figure().add_subplot()
+    assert run.plot(ax) is ax
+    letters = {each.get_label(): each.get_offsets() for each in ax.collections[1:]}
+    np.testing.assert_array_equal(letters["_H"], np.argwhere(run.policy)[:, ::-1] + 0.5)
+    assert len(letters["_S"]) + len(letters["_H"]) == 210
+    boxed = sorted((box.get_y(), box.get_x()) for box in ax.patches)
+    np.testing.assert_array_equal(boxed, np.argwhere(run.policy != solve(GAME).policy))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("lamda", 0.5),
+        ("lam", 1.01),
+        ("lam", "0,5"),
+        ("n", 0),
+        ("n", 2.5),
+        ("episodes", 1e15),
+        ("episodes", 0),
+        ("episodes", True),
+        ("seed", -1),
+        ("seeds", 10**6),
+        ("alpha", 0),
+        ("schedule", "fast"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(name, value):
+    with pytest.raises(InputError, match=name):
+        train_seeds(GAME, "backward-sarsa", **{name: value})
+
+
+def test_the_train_command_agrees_with_the_library(sum21):
+    options = ["--episodes", "1e4", "--lam", "0.7", "--seed", "3", "--red-probability", "1/4"]
+    result = json.loads(sum21("train", "backward-sarsa", *options, "--json").stdout)
+    run = train(Sum21(red_probability=0.25), "backward-sarsa", episodes=10_000, lam=0.7, seed=3)
+    assert result["q"] == run.q.tolist()
+    assert (result["regret"], result["wrong_cells"]) == (run.regret, run.wrong_cells)
+    assert sum21("train", "backward-sarsa", *options).stdout.count("*") == run.wrong_cells + 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("train td0 --lamda 0.5", "--lamda"),
+        ("train td0 --lam 0,5", "--lam"),
+        ("train sarsa", ", ".join(METHODS)),
+        ("solve --bust-above 5", "bust_above"),
+    ],
+)
+def test_the_command_refuses_bad_input(sum21, arguments, named):
+    assert named in sum21(*arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [(["--help"], {"numpy"}), (["solve"], {"numba", "matplotlib", "pandas"})],
+)
+def test_quick_commands_load_no_heavy_library(sum21, arguments, unneeded):
+    log = sum21(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.split()[-1] for line in log.splitlines()}
+    assert "argparse" in loaded
+    assert not loaded & unneeded
+
+
+def test_nothing_compiles_on_a_second_run():
+    train(GAME, "td0", episodes=10)
+    code = """
+from sum21lib import Sum21, train
+from sum21lib.control.loop import learn
+train(Sum21(12), "forward-sarsa", episodes=10, lam=0, alpha=1, gamma=1, epsilon=0)
+train(Sum21(), "linear-sarsa", episodes=10, schedule="textbook")
+print(sum(learn.stats.cache_hits.values()), sum(learn.stats.cache_misses.values()))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "0"]
+
+
+def test_play_tells_what_a_mistake_cost(sum21):
+    dealer, player = GAME.deal(np.random.default_rng(1))
+    stick, hit = solve(GAME).q[dealer - 1, player - 1]
+    wrong, right = ("h", "s") if stick > hit else ("s", "h")
+    said = sum21("play", "--seed", 1, input=f"what\n{wrong}\nq\n").stdout
+    assert f"That mistake cost {abs(stick - hit):.4f}" in said
+    assert "Mistakes 0 in 1 decisions" in sum21("play", "--seed", 1, input=f"{right}\n").stdout
