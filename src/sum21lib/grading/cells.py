@@ -24,6 +24,7 @@ _NAME = "|".join(word for word in _WORDS if len(word) > 1)
 _MEANS = r"\s*(?:[=:→]|->|is|means|for)\s*"
 _NUMBER_FIRST = re.compile(rf"(?<![\d.])([01])(?:{_MEANS}|\s+(?=\w+s\b))({_NAME})\b")
 _NAME_FIRST = re.compile(rf"\b({_NAME}){_MEANS}([01])(?!\d|\.\d)")
+_LABEL = re.compile(r"(?:(?:dealer|player|card|sum|total)[^\d-]{0,12}|[dp][ _=]?)(\d{1,3})")
 _RULE = re.compile(rf"\b({'|'.join(RULES)})\s*[:=]\s*(\d+(?:[./]\d+)?(?:e-\d+)?)")
 
 
@@ -80,7 +81,7 @@ def label(cell: str) -> int | None:
     """A card or a sum: 7, 7.0, "dealer 7", or A for 1."""
     if (value := number(cell)) is not None:
         return int(value) if value.is_integer() else None
-    found = re.fullmatch(r"[^\W\d][^\d-]{0,15}(\d{1,3})", cell)
+    found = _LABEL.fullmatch(cell.lower())
     return int(found[1]) if found else 1 if cell.lower() in ("a", "ace") else None
 
 

@@ -128,6 +128,8 @@ def _place(
         raise InputError("the grid could lie either way: write dealer/player in its corner")
     high, wide = shape if dealer_down else shape[::-1]
     grid = np.array([row.cells for row in rows], dtype=object)
+    if (height, width) == (high, wide) and across == list(range(wide)):
+        down = down or range(high)  # pandas without its index: both axes count from 0.
     down = down or _implied_labels(grid, high, layer)
     across = across or _implied_labels(grid.T, wide, layer)
     return [

@@ -167,7 +167,7 @@ def _complete(entries: list[Entry], shape: Shape) -> list[Entry]:
 
 def _choices(entries: list[Entry], hit_is: int | None) -> list[int]:
     named = [cells.action(entry.cell) for entry in entries]
-    worded = 2 * named.count(None) <= len(named)
+    worded = 2 * sum(cells.number(entry.cell) is None for entry in entries) > len(entries)
     for entry, action in zip(entries, named, strict=True):
         if action is None and (worded or cells.number(entry.cell) not in (0, 1)):
             fault = f"{_where(entry)} holds {shown(entry.cell)}, which is not H or S"

@@ -1,0 +1,129 @@
+"""A file that cannot be read as it was meant is refused, with the cause."""
+
+import contextlib
+import pickle
+import sys
+import zipfile
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sum21lib import InputError, Sum21, grade, solve
+from sum21lib.tables import strategy_csv
+
+BEST = solve(Sum21())
+GRID = strategy_csv(BEST.policy)
+LIST = "dealer,player,action\n" + "".join(
+    f"{d + 1},{p + 1},{'SH'[hits]}\n" for (d, p), hits in np.ndenumerate(BEST.policy)
+)
+
+
+def npy(array):
+    buffer = BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+def xlsx(*policies):
+    buffer = BytesIO()
+    with pd.ExcelWriter(buffer) as book:
+        for number, policy in enumerate(policies):
+            pd.DataFrame(np.array(["S", "H"])[policy]).to_excel(book, sheet_name=f"try {number}")
+    return buffer.getvalue()
+
+
+FAULTS = {
+    "missing cell: dealer 3, sum 12$": LIST.replace("3,12,H\n", ""),
+    "missing cell: dealer 2, sum 1$": GRID.replace("\n2,S", "\n2,"),
+    "missing cell: dealer 10, sum 1; .* and 18 more": GRID[: GRID.index("\n10,")],
+    "line 212: dealer 1, sum 2 is repeated, first on line 3": LIST + "1,2,H\n",
+    "line 1: expected a card or a sum as a label, not 'x'": GRID.replace(",7,", ",x,"),
+    "dealer 1, sum 7 is repeated": GRID.replace(",8,", ",7,"),
+    "line 5: dealer 4, sum 1 holds 'D'": GRID.replace("\n4,S", "\n4,D"),
+    "dealer 4, sum 1 holds '1'": GRID.replace("\n4,S", "\n4,1"),
+    "dealer 1, sum 22 is outside": strategy_csv(solve(Sum21(bust_above=22)).policy),
+    "holds '2'": GRID.replace("S", "1").replace("H", "2"),
+    "Action values need": npy(BEST.q.max(axis=-1)),
+    "says both": "1 = hit\n0 = hit\n" + GRID,
+    "missing value of action 0: dealer 1, sum 1;": npy(np.full((10, 21, 2), np.nan)),
+    "an empty one follows": npy(np.pad(BEST.q, [(0, 0), (0, 1), (0, 0)])),
+    r"not \(210, 2\)": npy(BEST.q.reshape(210, 2)),
+    "pickles are refused, because": pickle.dumps(BEST.q),
+    "pickles are refused, and": npy(np.array([{}], dtype=object)),
+    "cut short": npy(BEST.q)[:900],
+    "or it is damaged": xlsx(BEST.policy)[:900],
+    "sheets 'try 0', 'try 1' differ": xlsx(BEST.policy, 1 - BEST.policy),
+    "sheet 'try 1': .*missing": xlsx(BEST.policy, BEST.policy[:, :-2]),
+    "not UTF-8": GRID.encode("utf-16"),
+    "empty": "\n,,\n",
+    "found no grid": "Dear marker,\nsee the notebook.\n",
+    "not valid JSON": "[" * 100_000,
+    "expected the key policy or q": '{"regret": 0}',
+    "limit is 6,000 rows": "1\n" * 7000,
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_the_fault_is_named(tmp_path, message):
+    content = FAULTS[message]
+    (tmp_path / "f").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(InputError, match=message):
+        grade(tmp_path / "f", hit_is=1)
+
+
+def test_a_square_grid_must_say_which_way_it_lies(tmp_path):
+    game = Sum21(max_card=12, bust_above=12, dealer_sticks_at=9)
+    grid = strategy_csv(solve(game).policy)
+    (tmp_path / "f").write_text(grid.replace("dealer/player", ""))
+    with pytest.raises(InputError, match="either way"):
+        grade(tmp_path / "f", game)
+    (tmp_path / "f").write_text(
+        strategy_csv(solve(game).policy.T).replace("dealer/player", "player")
+    )
+    assert grade(tmp_path / "f", game).wrong_cells == 0
+
+
+SAMPLES = [GRID.encode(), LIST.encode(), npy(BEST.q), xlsx(BEST.policy), b'{"policy": [[0, 1]]}']
+pieces = st.sampled_from([b"", b",", b"\n", b'"', b"hit", b"dealer", b"-1", b"1e999", b"["])
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(SAMPLES),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 60), pieces | st.binary(max_size=3))),
+)
+def test_damage_never_crashes(tmp_path_factory, content, edits):
+    for where, length, piece in edits:
+        start = int(where**3 * len(content))
+        content = content[:start] + piece + content[start + length :]
+    path = tmp_path_factory.getbasetemp() / "damaged"
+    path.write_bytes(content)
+    with contextlib.suppress(InputError):
+        assert grade(path, hit_is=1).policy.shape == (10, 21)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_oversized_files_are_refused_under_a_memory_cap(sum21, tmp_path):
+    import resource
+
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2**33)
+    with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 20_000_000)
+    with (tmp_path / "claims.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**5, 10**5)}
+        np.lib.format.write_array_header_1_0(file, header)
+    (tmp_path / "wide.csv").write_text("1," * 400_000)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
+
+    printed = sum21("grade", tmp_path, cwd=tmp_path, preexec_fn=cap).stdout
+    assert "huge.csv: error: the file is larger than the limit" in printed
+    assert "bomb.xlsx: error: it unzips to more than the limit" in printed
+    assert "claims.npy: error: this NPY file is damaged" in printed
+    assert "wide.csv: error: the limit is" in printed

@@ -1,0 +1,116 @@
+import random
+
+import pytest
+
+from sum21lib import InputError, Sum21, check_game
+
+
+def easy21(
+    seed=0, cards=(1, 10), red=1 / 3, floor=1, dealer_floor=1, top=21, sticks_at=17, tie=0, win=1
+):
+    """A step function as a student writes it, apart from the library."""
+    rng = random.Random(seed)
+
+    def draw():
+        return rng.randint(*cards) * (-1 if rng.random() < red else 1)
+
+    def step(state, action):
+        dealer, player = state
+        if action == 1:
+            player += draw()
+            bust = player < floor or player > top
+            return (dealer, player), -bust, bust
+        while dealer_floor <= dealer < sticks_at:
+            dealer += draw()
+        if dealer < dealer_floor or dealer > top or player > dealer:
+            return (dealer, player), win, True
+        return (dealer, player), tie if player == dealer else -1, True
+
+    return step
+
+
+MISTAKES = {
+    "the dealer cannot bust below 1": {"dealer_floor": -(10**9)},
+    "the dealer sticks on 16": {"sticks_at": 16},
+    "the dealer hits on 17": {"sticks_at": 18},
+    "a sum of 0 is not a bust": {"floor": 0, "dealer_floor": 0},
+    "cards run from 2 to 10": {"cards": (2, 10)},
+    "cards run from 1 to 9": {"cards": (1, 9)},
+    "cards run from 0 to 9": {"cards": (0, 9)},
+    "the player cannot bust below 1": {"floor": -(10**9)},
+    "a sum of 21 is a bust": {"top": 20},
+    "red and black are swapped": {"red": 2 / 3},
+    "a card is red with probability 0.5": {"red": 0.5},
+    "a card is red with probability 0.3": {"red": 0.3},
+    "equal sums lose": {"tie": -1},
+}
+
+
+@pytest.mark.parametrize("rule", MISTAKES)
+def test_a_wrong_rule_is_named(rule):
+    result = check_game(easy21(**MISTAKES[rule]))
+    assert not result
+    assert result.likely_rules == [rule]
+    assert "the rules give" in result.evidence[0]
+
+
+def test_several_wrong_rules_are_named():
+    result = check_game(easy21(cards=(1, 9), sticks_at=18, tie=-1))
+    assert set(result.likely_rules) == {
+        "cards run from 1 to 9",
+        "the dealer hits on 17",
+        "equal sums lose",
+    }
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_right_game_passes(seed):
+    result = check_game(easy21(seed))
+    assert (result.passed, result.likely_rule, result.evidence) == (True, None, [])
+    assert result.calls == 42_000
+
+
+def test_a_variant_is_checked_by_its_own_rules():
+    game = Sum21(red_probability=0.25, dealer_sticks_at=15)
+    assert check_game(easy21(red=0.25, sticks_at=15), game)
+    assert check_game(easy21(red=0.25, sticks_at=16), game).likely_rule == "the dealer hits on 15"
+
+
+def test_an_unknown_fault_is_shown_but_not_named():
+    right = easy21()
+    result = check_game(lambda s, a: (s, 1, True) if s == (4, 13) else right(s, a))
+    assert (result.passed, result.likely_rule) == (False, None)
+    assert "on 13 against a dealer's 4" in str(result)
+    assert "1.5, True)" in check_game(easy21(win=1.5)).evidence[0]
+
+
+def test_a_fault_in_hitting_is_named_beside_an_unknown_one():
+    result = check_game(easy21(cards=(1, 9), sticks_at=13))
+    assert result.likely_rules == ["cards run from 1 to 9"]
+    assert "Sticking is also wrong" in str(result)
+
+
+def test_signatures():
+    right = easy21()
+
+    def as_assigned(state, action):
+        after, reward, done = right(state, action)
+        return "terminal" if done else after, reward
+
+    assert check_game(as_assigned)
+    assert "swapped" in check_game(lambda s, a: right(s, 1 - a)).likely_rule
+    for step in (lambda s, a: right(s, a)[::-1], lambda s, a: None, lambda d, p, a: 0, 3):
+        with pytest.raises(InputError, match="must return"):
+            check_game(step)
+
+
+def test_the_deal():
+    rng = random.Random(0)
+
+    def check(deal):
+        return check_game(easy21(), deal=deal, samples=10)
+
+    assert check(lambda: (rng.randint(1, 10), rng.randint(1, 10)))
+    assert "player 10 in 0 of" in str(check(lambda: (rng.randint(1, 10), rng.randint(1, 9))))
+    assert "same card" in str(check(lambda: [rng.randint(1, 10)] * 2))
+    assert "gave (3, -2)" in str(check(lambda: (3, -2)))

@@ -1,0 +1,140 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from openpyxl import load_workbook
+
+from sum21lib import InputError, Sum21, grade, solve, train
+from sum21lib.grading.mistakes import Rules, common_mistakes
+from sum21lib.tables import strategy_csv
+
+GAME = Sum21()
+BEST = solve(GAME)
+WRONG = {mistake.rule: Rules.of(GAME, mistake) for mistake in common_mistakes(GAME)}
+BELOW_17 = np.tile(np.arange(1, 22) < 17, (10, 1)).astype(int)
+
+
+def test_scores_and_costs():
+    result = grade(np.full((10, 21), "S"))
+    assert result.expected_return == pytest.approx(0.044934, abs=1e-6)
+    assert result.regret == pytest.approx(0.063076 - 0.044934, abs=1e-6)
+    assert result.wrong_cells == len(result.mistakes) == 57
+    gaps = BEST.q[..., 1] - BEST.q[..., 0]
+    for cell in result.mistakes:
+        assert cell["cost"] == pytest.approx(gaps[cell["dealer"] - 1, cell["player"] - 1])
+    assert result.mistakes[0]["cost"] == gaps.max()
+
+
+def test_notes():
+    assert "swapped" in grade(BEST.policy, hit_is=0).notes[0]
+    assert "in 210 of 210" in grade(np.zeros((10, 21, 2)), hit_is=0).notes[0]
+    assert grade(BEST).notes == []
+
+
+@pytest.mark.parametrize("game", [GAME, Sum21(7, 0.25, 15, 15), Sum21(3, 0.9, 3, 1)])
+def test_the_rules_taken_apart_are_the_game(game):
+    assert Rules.of(game).optimal_q == pytest.approx(solve(game).q, abs=1e-12)
+
+
+def test_each_wrong_rule_has_its_own_optimum():
+    values = [solve(rules).expected_return for rules in WRONG.values()]
+    assert values == pytest.approx([-0.399833, -0.020531, 0.193298, 0.027404, 0.069260], abs=1e-6)
+
+
+@pytest.mark.parametrize("rule", WRONG)
+def test_a_wrong_rule_is_named(rule):
+    q = WRONG[rule].optimal_q
+    noise = np.random.default_rng(0).normal(0, 0.005, q.shape)
+    assert grade(q + noise, hit_is=1).likely_rule == rule
+    # Without an ace the best strategy changes in two close calls, which proves nothing.
+    by_policy = None if rule == "cards run from 2 to 10" else rule
+    assert grade(q.argmax(axis=-1), hit_is=1).likely_rule == by_policy
+
+
+def test_noise_is_not_accused():
+    rng = np.random.default_rng(0)
+    tables = [BELOW_17, 0 * BELOW_17, 0.5 * BEST.q]
+    for spread in np.geomspace(0.001, 1, 30):
+        q = BEST.q + rng.normal(0, spread, BEST.q.shape)
+        tables += [q, q.argmax(axis=-1)]
+    for schedule in ("textbook", "focused"):
+        for q in train(GAME, "td0", schedule=schedule).history:
+            tables += [q, q.argmax(axis=-1)]
+    assert {grade(table, hit_is=1).likely_rule for table in tables} == {None}
+
+
+def test_what_the_commands_print_grades_as_it_is(sum21, tmp_path):
+    rules = ("--red-probability", "1/4", "--dealer-sticks-at", 15)
+    (tmp_path / "best.txt").write_text(sum21("solve").stdout)
+    assert grade(tmp_path / "best.txt").wrong_cells == 0
+    (tmp_path / "best.json").write_text(sum21("solve", *rules, "--json").stdout)
+    assert grade(tmp_path / "best.json").expected_return == pytest.approx(-0.066121606489)
+    with pytest.raises(InputError, match="other rules"):
+        grade(tmp_path / "best.json", GAME)
+    printed = sum21("train", "td0", "--episodes", 2000, *rules, "--json").stdout
+    (tmp_path / "run.json").write_text(printed)
+    graded = json.loads(sum21("grade", tmp_path / "run.json", *rules, "--json").stdout)
+    for key in ("expected_return", "regret", "wrong_cells", "mse", "policy", "red_probability"):
+        assert graded[key] == json.loads(printed)[key]
+
+
+def test_the_command_marks_wrong_cells(sum21, tmp_path):
+    (tmp_path / "a.csv").write_text(strategy_csv(BELOW_17))
+    printed = sum21("grade", "a.csv", "--plot", "a.png", cwd=tmp_path).stdout
+    assert printed.count("H*") == 103
+    assert "expected return -0.272972" in printed
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_json_loads_no_heavy_library(tmp_path):
+    (tmp_path / "a.csv").write_text(strategy_csv(BELOW_17))
+    code = (
+        "import sys; from sum21lib.cli import main; main(['grade', 'a.csv', '--json']);"
+        "assert not {'numba', 'pandas', 'matplotlib', 'scipy', 'openpyxl'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, json.loads(done.stdout)["wrong_cells"]) == (0, 103)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "zoë").mkdir()
+    (tmp_path / "zoë" / "a.csv").write_text(strategy_csv(BEST.policy))
+    (tmp_path / "=1+1").write_text(strategy_csv(BELOW_17))
+    (tmp_path / "bad.csv").write_text("no table")
+    (tmp_path / ".DS_Store").write_text("")
+    return tmp_path
+
+
+def test_a_class_goes_into_one_workbook(sum21, folder):
+    for _ in range(2):  # The first sheet is not graded as a student's.
+        result = json.loads(sum21("grade", ".", "--json", cwd=folder).stdout)
+        assert (result["graded"], result["failed"]) == (2, 1)
+    _, formula, bad, good = load_workbook(folder / "outputs" / "grades.xlsx").active
+    assert (formula[0].value, formula[0].data_type, formula[3].value) == ("=1+1", "s", 103)
+    assert "found no grid" in bad[-1].value
+    assert (good[0].value, good[2].value) == ("zoë/a.csv", 0)
+
+
+def test_a_class_goes_into_one_csv(sum21, folder):
+    sum21("grade", folder, "--out", folder / "sheet.csv")
+    first, *_ = csv.DictReader((folder / "sheet.csv").read_text("utf-8-sig").splitlines())
+    assert (first["file"], first["expected_return"][:8]) == ("'=1+1", "-0.27297")
+
+
+def test_the_sheet_never_replaces_other_work(sum21, folder):
+    assert "choose another" in sum21("grade", folder, "--out", folder / "bad.csv", status=2).stderr
+    assert (folder / "bad.csv").read_text() == "no table"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_text(sum21, folder):
+    (folder / "bad.csv").rename(folder / os.fsdecode(b"\x1b\xff.csv"))
+    sum21("grade", folder, cwd=folder)
+    assert (
+        load_workbook(folder / "outputs" / "grades.xlsx").active["A2"].value == "\ufffd\ufffd.csv"
+    )
