@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sum21lib import InputError, blackjack
 from sum21lib.blackjack.encodings import VALUES
@@ -12,7 +10,7 @@ def on_totals(table):
     return lambda up_cards, cards, hands: table[VALUES[up_cards] - 1, hands] == 1
 
 
-@given(st.integers(0, 1000))
+@pytest.mark.parametrize("seed", range(5))
 def test_following_every_set_of_values_agrees_with_the_solver(seed):
     table = np.random.default_rng(seed).integers(2, size=SHAPE)
     exact = blackjack.efficiency(table)

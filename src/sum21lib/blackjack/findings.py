@@ -89,7 +89,9 @@ def _phase_one(study: Study) -> Iterator[Finding]:
     )
     hitting = _hit_share(runs, Hand(21, False), Hand(21, True))
     yield Finding(
-        "cards hits on 21", f"It hits {hitting:.1%} of the time", _verdict(hitting > 0.01)
+        "cards hits on 21",
+        f"It hits {hitting:.1%} of 21s, counting hard, soft and each up card alike",
+        _verdict(hitting > 0.01),
     )
     effect = compared(finals(runs), finals(ranks))
     yield Finding(
@@ -113,7 +115,7 @@ def _phase_two(study: Study) -> Iterator[Finding]:
     half = len(study.seeds) / 2
     yield Finding(
         "sum learns the dealer’s algorithm",
-        f"{plain} of {count(len(study.seeds), 'seed')} end on it exactly; {aged} with an aging rate",
+        f"Exactly so on {plain} of {count(len(study.seeds), 'seed')}; on {aged} with an aging rate",
         AGREE if plain > half else "Agree, with aging" if aged > half else DISAGREE,
     )
     gain = finals(study.runs("sum-aces", "study")) - finals(study.runs("sum", "study"))

@@ -38,11 +38,15 @@ def strategy_chart(chart: Chart, ax: Axes | None = None) -> Axes:
 
 @styled()
 def charts(*shown: Chart) -> Figure:
-    """Two to a row."""
-    rows = (len(shown) + 1) // 2
-    figure = new_figure(1.6 * rows)
+    """Up to two fill the page's width; more stand two to a row."""
+    columns = 1 if len(shown) <= 2 else 2
+    rows = -(-len(shown) // columns)
+    figure = new_figure(rows * (2.1 if columns == 1 else 1.6))
     for place, chart in enumerate(shown, 1):
-        strategy_chart(chart, figure.add_subplot(rows, 2, place)).title.set_size(7.5)
+        ax = strategy_chart(chart, figure.add_subplot(rows, columns, place))
+        if columns > 1:
+            ax.title.set_size(7.5)
+            ax.tick_params(axis="x", labelsize=4.3)
     return figure
 
 
@@ -64,8 +68,9 @@ def whole_and_top(curves: Curves) -> Figure:
         _draw(ax, curves)
         ax.set_title(title)
     lowest = min(run.efficiency for runs in curves.values() for run in runs)
+    whole.set_ylim(min(lowest, efficiency(BASELINES["coin-flip"])) - 5, best_efficiency() + 2)
     top.set_ylim(min(lowest, efficiency(BASELINES["dealer"])) - 1, best_efficiency() + 0.3)
-    top.set_xlim(left=min(runs[0].settings.hands for runs in curves.values()) / 1000)
+    top.set_xlim(left=min(runs[0].settings.hands for runs in curves.values()) / 300)
     figure.legend(*whole.get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 

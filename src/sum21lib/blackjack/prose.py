@@ -4,7 +4,7 @@ import numpy as np
 
 from sum21lib.blackjack import findings
 from sum21lib.blackjack.scoring import BASELINES, best_efficiency, efficiency
-from sum21lib.blackjack.study import VARIATIONS, Runs, Study, finals
+from sum21lib.blackjack.study import STEPS, VARIATIONS, Runs, Study, finals
 from sum21lib.stats import FEWEST_SEEDS_TO_RANK
 from sum21lib.story.words import count, listed
 
@@ -20,7 +20,7 @@ def abstract(study: Study) -> str:
         "from the results of hands alone, and score it against exact best play, whose efficiency "
         f"is {best_efficiency():.2f}. With the study’s recipe and {count(study.hands, 'hand')}, "
         f"a network that sees its total, its aces and the up card reaches "
-        f"{_mean(study.runs('sum-dealer-aces', 'study'))}. After {count(study.long_hands, 'hand')}, "
+        f"{_mean(study.runs('sum-dealer-aces', 'study'))}. After {count(plan.hands, 'hand')}, "
         f"`{plan.encoding}` reaches {_mean(study.featured)} with the {plan.recipe} recipe"
         f"{'' if plan == study.usual_plan else ' as changed for this run'}, and a network that "
         f"sees only raw cards reaches {_mean(study.long_runs['Best recipe'])} with our recipe. "
@@ -58,6 +58,16 @@ def variations(study: Study) -> str:
     )
 
 
+def steps(study: Study) -> str:
+    ends = (finals(study.runs("sum-dealer-aces", **step)).mean() for step in STEPS.values())
+    plain, aged, graded, best = (f"{best_efficiency() - end:z.2f}" for end in ends)
+    return (
+        "[The next table](#steps) goes from one recipe to the other. With the study’s recipe, "
+        f"`sum-dealer-aces` ends {plain} points short of best play. The gap is {aged} with an "
+        f"aging rate, {graded} with graded targets as well, and {best} with the whole best recipe."
+    )
+
+
 def featured(study: Study) -> str:
     runs, plan = study.featured, study.featured_plan
     return (
@@ -73,7 +83,7 @@ def depth(study: Study) -> str:
     def sentence(recipe: str) -> str:
         wording = {"better": "are better", "worse": "are worse"}
         parts = [
-            f"{wording.get(effect, 'make no clear difference')} for {listed(f'`{n}`' for n in names)}"
+            f"{wording.get(effect, 'make no clear difference')} for {_code(names)}"
             for effect, names in findings.depth_effects(study, recipe).items()
         ]
         return f"With the {recipe} recipe, two layers {'; they '.join(parts)}."
@@ -87,7 +97,7 @@ def raw_cards(study: Study) -> str:
     curve = np.mean([run.efficiencies for run in theirs], axis=0)
     passed = theirs[0].checkpoints[curve > findings.PEAK]
     passing = (
-        f"first passes the study’s peak of {findings.PEAK} at {count(passed[0], 'hand')}"
+        f"first passes the study’s peak of {findings.PEAK} by {count(passed[0], 'hand')}"
         if len(passed)
         else f"never passes the study’s peak of {findings.PEAK}"
     )
@@ -127,6 +137,10 @@ def placeholders(study: Study) -> dict[str, str]:
 
 def _if_ranked(study: Study, claim: str) -> str:
     return claim if len(study.seeds) >= FEWEST_SEEDS_TO_RANK else UNRANKED
+
+
+def _code(names: list[str]) -> str:
+    return listed(f"`{name}`" for name in names)
 
 
 def _mean(runs: Runs) -> str:

@@ -102,15 +102,14 @@ class Study:
         from sum21lib.sweeps.run import sweep
         from sum21lib.sweeps.summary import Summary
 
-        fixed: dict[str, Any] = {"encoding": "ranks", "recipe": "study"}
-        fixed |= {"hands": self.variation_hands, "seed": self.seeds[0], "seeds": len(self.seeds)}
+        def along(axis: str) -> Summary:
+            grid: dict[str, Any] = {axis: VARIATIONS[axis], "hands": self.variation_hands}
+            grid |= {"seed": self.seeds[0], "seeds": len(self.seeds)}
+            results = sweep("blackjack", encoding="ranks", recipe="study", **grid)
+            return Summary(results, [axis], "efficiency", lower_is_better=False)
+
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return {
-                axis: Summary(
-                    sweep("blackjack", **fixed | {axis: values}), [axis], "efficiency", False
-                )
-                for axis, values in VARIATIONS.items()
-            }
+            return {axis: along(axis) for axis in VARIATIONS}
 
 
 def with_layers(plan: Settings, layers: int) -> Settings:

@@ -53,6 +53,20 @@ def settings(plan: Settings) -> pd.DataFrame:
     return pd.DataFrame(_described(plan).items(), columns=["Setting", "Value"])
 
 
+def options(study: Study) -> pd.DataFrame:
+    """What repeats the report."""
+    plan, usual = study.featured_plan, study.usual_plan
+    values = {"hands": study.hands, "seeds": len(study.seeds), "seed": study.seeds[0]}
+    values["long-seeds"] = len(study.long_seeds)
+    changed = dict(_described(plan).items() - _described(usual).items())
+    rows = (
+        values | {"encoding": plan.encoding, "recipe": plan.recipe} | dict(sorted(changed.items()))
+    )
+    return pd.DataFrame(
+        {"Option": [f"--{name}" for name in rows], "Value": map(str, rows.values())}
+    )
+
+
 def results(study: Study) -> pd.DataFrame:
     rows = [(e, _mean(study.runs(e, "study")), _mean(study.runs(e, "best"))) for e in ENCODINGS]
     return pd.DataFrame(rows, columns=["Encoding", "Study recipe", "Best recipe"])
