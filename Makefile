@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: report lab test benchmark
+.PHONY: report lab test install-check benchmark
 
 report: $(VENV)/.base
 	$(BIN)/sum21 report $(ARGS)
@@ -16,8 +16,12 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto $(ARGS)
 
+install-check: $(VENV)/.dev
+	$(BIN)/python tests/install_check.py $(ARGS)
+
 benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/interfaces.py
 
 $(BIN)/python:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nbconvert.filters import strip_ansi
-from nbconvert.preprocessors import CoalesceStreamsPreprocessor, TagRemovePreprocessor
 from nbformat import NotebookNode, from_dict
 
 from sum21lib.errors import InputError
@@ -41,6 +39,9 @@ class Fragment:
 
 def fragments(notebook: NotebookNode, name: str, folder: Path) -> Iterator[Fragment | None]:
     """None marks the place of the other notebooks."""
+    # nbconvert is slow to load, and a bad parameter should be refused before that.
+    from nbconvert.preprocessors import CoalesceStreamsPreprocessor, TagRemovePreprocessor
+
     notebook, _ = CoalesceStreamsPreprocessor().preprocess(from_dict(notebook), {})
     # Without papermill's own cell, the others have the numbers that their writer sees.
     as_written = TagRemovePreprocessor(remove_cell_tags={"injected-parameters"})
@@ -75,6 +76,8 @@ def published(notebook: NotebookNode) -> dict[str, Any]:
 
 
 def _outputs(outputs: list[Any], origin: str, folder: Path) -> Iterator[Fragment]:
+    from nbconvert.filters import strip_ansi
+
     draws = any(kind in output.get("data", ()) for output in outputs for kind in PICTURES)
     for output in outputs:
         mark, data = output.get("metadata", {}).get(MARK, {}), output.get("data", {})

@@ -1,6 +1,7 @@
 """Run notebooks through papermill, on kernels that this process starts and ends."""
 
 import atexit
+import logging
 import os
 import shutil
 import subprocess
@@ -8,8 +9,10 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from queue import Empty
 from threading import Lock
 from typing import Any
 
@@ -30,6 +33,9 @@ LAUNCH = [
 ]
 LONGEST_SOCKET_FOLDER = 80
 """A Unix socket's whole path must fit in about 100 bytes."""
+
+# Whatever papermill logs it also raises, and that is reported once, with the cell's name.
+logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 
 class _Kernel(KernelManager):
@@ -95,6 +101,7 @@ class Kernels:
                 None,
                 dict(parameters),
                 kernel_name="python3",
+                language="python",
                 progress_bar=False,
                 km=kernel,
                 on_cell_executed=lambda **_: on_cell(),
@@ -159,7 +166,12 @@ get_ipython().reset()"""
     client = kernel.blocking_client()
     client.start_channels(hb=False)
     try:
-        client.execute(code, silent=True, reply=True, timeout=120)
+        client.execute(code, silent=True)
+        while kernel.is_alive():
+            with suppress(Empty):
+                client.get_shell_msg(timeout=0.2)
+                return
+        raise RuntimeError("it did not start")
     finally:
         client.stop_channels()
 

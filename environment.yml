@@ -1,0 +1,35 @@
+name: sum21
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - cma>=4.0
+  - filelock>=3.16
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jupyter_client>=8.6
+  - jupyterlab>=4.3
+  - matplotlib-base>=3.10
+  - nbconvert>=7.16
+  - nbformat>=5.10
+  - numba>=0.61
+  - numpy>=2.1
+  - openpyxl>=3.1.5
+  - pandas>=2.2.3
+  - papermill>=2.6
+  - pillow>=11.0
+  - platformdirs>=4.3
+  - python-docx>=1.2
+  - pyyaml>=6.0.2
+  - rich>=13.9
+  - scipy>=1.15
+  - seaborn-base>=0.13.2
+  - threadpoolctl>=3.5
+  - tqdm>=4.67
+  - pip
+  - pip:
+      - pygame-ce>=2.5.3
+      - pypandoc-binary>=1.17,<1.18
+      - typst>=0.14.9,<0.15
+      - --editable .
