@@ -115,6 +115,20 @@ class MDP:
         )
 
 
+@dataclass(frozen=True)
+class Untabulated:
+    """Stands for the table of a game that can only be played. It can be learned, not solved."""
+
+    shape: tuple[int, ...]
+    actions: int
+    gamma: float
+    reason: str
+
+    @property
+    def states(self) -> int:
+        return prod(self.shape)
+
+
 class Game(Protocol):
     """Anything hashable with a table of outcomes can be solved and learned."""
 
@@ -138,15 +152,26 @@ class Strategy:
     def title(self) -> str:
         return "Strategy"
 
+    def act(self, observation: Any) -> Any:
+        """The policy's action for a state as the game, or its environment, shows it."""
+        game = self.game  # Sum21 has no `cell`: its two numbers are the indices, counted from 1.
+        cell = game.cell(observation) if hasattr(game, "cell") else tuple(np.add(observation, -1))
+        action = int(self._policy[cell])
+        return game.moves[action] if hasattr(game, "moves") else action
+
+    @cached_property
+    def _policy(self) -> Ints:
+        return self.policy
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from sum21lib.plots import strategy_heatmap
 
         return strategy_heatmap(self.game, self.policy, ax, q=self.q, title=self.title)
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
         from sum21lib.style import preview
 
-        return preview(self.plot)
+        return preview(self.plot) if hasattr(self.game, "axes") else None
 
     def __repr__(self) -> str:
         return f"<{self.title}>"
@@ -163,23 +188,27 @@ class Solution(Strategy):
     @property
     def policy(self) -> Ints:
         """Ties go to the lower action."""
-        return (self.q >= self.q.max(axis=-1, keepdims=True) - TIE).argmax(axis=-1)
+        return (self.q >= self.q.max(axis=-1, keepdims=True) - self._tie).argmax(axis=-1)
 
     @property
     def title(self) -> str:
         return f"Exact optimum: expected return {self.expected_return:.6f}"
 
+    @cached_property
+    def _tie(self) -> float:
+        return _tie(self.q.max(axis=-1))
+
     def regret(self, policy: ArrayLike) -> float:
         return self.shortfall(expected_return(self.game, policy))
 
     def shortfall(self, value: float) -> float:
-        return self.expected_return - value if self.expected_return - value > TIE else 0.0
+        return self.expected_return - value if self.expected_return - value > self._tie else 0.0
 
     def costs(self, policy: ArrayLike) -> Floats:
         """What each cell's action loses against the best one, with best play afterwards."""
         chosen = self.game.mdp.probabilities(policy).reshape(self.q.shape)
         cost = self.q.max(axis=-1) - (chosen * self.q).sum(axis=-1)
-        return np.where(cost > TIE, cost, 0.0)
+        return np.where(cost > self._tie, cost, 0.0)
 
     def wrong_cells(self, policy: ArrayLike) -> int:
         return int(np.count_nonzero(self.costs(policy)))
@@ -191,13 +220,13 @@ class Solution(Strategy):
 @lru_cache(maxsize=32)
 def solve(game: Game) -> Solution:
     """Policy iteration (Sutton and Barto, section 4.3)."""
-    mdp = game.mdp
+    mdp = _table_of(game)
     states = np.arange(mdp.states)
     policy = np.zeros(mdp.states, dtype=np.int64)
     while True:
         values = mdp.state_values(np.eye(mdp.actions)[policy])
         q = mdp.action_values(values)
-        improves = q.max(axis=1) > q[states, policy] + TIE / 10
+        improves = q.max(axis=1) > q[states, policy] + _tie(values) / 10
         if not improves.any():
             q.flags.writeable = False  # Every caller shares this array.
             return Solution(game, q.reshape(*mdp.shape, -1), float(mdp.start @ values))
@@ -206,8 +235,22 @@ def solve(game: Game) -> Solution:
 
 def expected_return(game: Game, policy: ArrayLike) -> float:
     """The exact mean return per dealt game. `policy` holds actions, or their probabilities."""
-    mdp = game.mdp
+    mdp = _table_of(game)
     return float(mdp.start @ mdp.state_values(mdp.probabilities(policy)))
+
+
+def _tie(values: Floats) -> float:
+    """Rounding grows with the values."""
+    return TIE * max(1.0, float(np.abs(values).max()))
+
+
+def _table_of(game: Game) -> MDP:
+    mdp = getattr(game, "mdp", None)
+    if isinstance(mdp, Untabulated):
+        raise InputError(f"this game has no exact scores, because {mdp.reason}")
+    if not isinstance(mdp, MDP):
+        raise InputError(f"expected a game such as Sum21() or as_game(env), not {game!r}")
+    return mdp
 
 
 def _merged(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sum21lib.mdp import Floats, Game, Ints, Strategy, expected_return, solve
+from sum21lib.mdp import Floats, Game, Ints, Strategy, Untabulated, expected_return, solve
 from sum21lib.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ class Learned(Strategy):
 
     def __iter__(self) -> Iterator["Run"]:
         raise NotImplementedError
+
+    @property
+    def exact(self) -> bool:
+        """Whether there are scores, which need the game's table of outcomes."""
+        return not isinstance(self.game.mdp, Untabulated)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
@@ -48,12 +53,24 @@ class Learned(Strategy):
 
     @property
     def title(self) -> str:
+        if not self.exact:
+            return f"{self.settings.title} on {self.game}"
         return f"{self.settings.title}: regret {self.regret:.5f}, wrong cells {self.wrong_cells}"
 
-    def plot_curve(self, ax: "Axes | None" = None, score: str = "expected_return") -> "Axes":
-        from sum21lib.plots import learning_curves
+    def plot_curve(self, ax: "Axes | None" = None, score: str | None = None) -> "Axes":
+        """The expected return unless told otherwise, or the sampled reward where there is none."""
+        from sum21lib.plots import SCORE_LABELS, band, learning_curves
+        from sum21lib.style import axes_or_new, styled
 
-        return learning_curves({self.settings.title: self}, ax, score)
+        if hasattr(self.game, "axes") or (self.exact and score != "mean_reward"):
+            return learning_curves({self.settings.title: self}, ax, score or "expected_return")
+        # An environment's rewards are not discounted, so no optimum can be drawn beside them.
+        score = score or "mean_reward"
+        with styled():
+            ax = axes_or_new(ax)
+            band(ax, self.checkpoints, [run.curve_of(score) for run in self])
+            ax.set(xscale="log", xlabel="Episodes", ylabel=SCORE_LABELS[score])
+        return ax
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +105,8 @@ class Run(Learned):
         import pandas as pd
 
         run = {"method": self.settings.method, "seed": self.seed, "episodes": self.checkpoints}
-        return pd.DataFrame(run | {name: self.curve_of(name) for name in (*SCORES, "mean_reward")})
+        names = (*SCORES, "mean_reward") if self.exact else ("mean_reward",)
+        return pd.DataFrame(run | {name: self.curve_of(name) for name in names})
 
     def __iter__(self) -> Iterator["Run"]:
         """One run stands wherever several can."""

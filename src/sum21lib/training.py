@@ -1,6 +1,7 @@
 """Train a method on a game, with one seed or with several at once."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from sum21lib import checks, store
 from sum21lib.control.agent import Agent, Episode
 from sum21lib.control.loop import Log, learn
 from sum21lib.control.rules import METHODS
-from sum21lib.control.schedules import SCHEDULES
+from sum21lib.control.schedules import Schedule, schedule_for
 from sum21lib.control.simulator import Alias, simulator
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.features import feature_table
@@ -21,20 +22,21 @@ from sum21lib.workers import pool, stop_if_abandoned
 
 LONGEST_EPISODE = 50_000
 """An episode is cut short after this many steps."""
+LIVE_EPISODES = 10_000
+"""The default where each step is a call to a Python environment."""
 CHECKPOINTS_PER_DECADE = 8
 DIVERGED = 1e9
 
 
 def train(
-    game: Game, method: str, *, seed: int = 0, progress: Progress = silent, **settings: Any
+    game: Game | Any, method: str, *, seed: int = 0, progress: Progress = silent, **settings: Any
 ) -> Run:
-    """Learn from sampled episodes. `settings` are the fields of `Settings`."""
-    _check_game(game)
-    return _train(game, Settings(method, **settings), checks.seed(seed), progress)
+    """Learn a game or a Gymnasium environment. `settings` are the fields of `Settings`."""
+    return _train(*_prepare(game, method, settings), checks.seed(seed), progress)
 
 
 def train_seeds(
-    game: Game,
+    game: Game | Any,
     method: str,
     *,
     seeds: int = 10,
@@ -44,8 +46,7 @@ def train_seeds(
     **settings: Any,
 ) -> Runs:
     """`train` with the seeds seed, seed + 1, …, on threads."""
-    _check_game(game)
-    chosen = Settings(method, **settings)
+    game, chosen = _prepare(game, method, settings)
     done = dict.fromkeys(seed_range(seed, seeds, chosen.episodes), 0.0)
 
     def one(seed: int) -> Run:
@@ -55,7 +56,8 @@ def train_seeds(
 
         return _train(game, chosen, seed, report)
 
-    with pool(workers) as threads:
+    # The seeds take turns on a live environment, which holds one episode at a time.
+    with pool(1 if _is_live(game) else workers) as threads:
         runs = {seed: future.result() for seed, future in threads.finish(one, done)}
     return Runs(tuple(runs[seed] for seed in done))
 
@@ -76,7 +78,7 @@ def new_agent(game: Game, settings: Settings) -> Agent:
         n=settings.n,
         replacing=settings.traces == "replacing",
         alpha=settings.alpha or 0.0,
-        c=SCHEDULES[settings.schedule].c,
+        c=_schedule(game, settings).c,
     )
 
 
@@ -88,18 +90,20 @@ def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run
     return Run(game, settings, seed, checkpoints(settings.episodes), **arrays)
 
 
-def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dict[str, Floats]:
+def _learn(game: Any, settings: Settings, seed: int, progress: Progress) -> dict[str, Floats]:
     mdp, agent = game.mdp, new_agent(game, settings)
-    schedule = SCHEDULES[settings.schedule]
-    if settings.epsilon is not None:
-        schedule = schedule._replace(epsilon=settings.epsilon, fading=0.0)
+    schedule = _schedule(game, settings)
     stops = checkpoints(settings.episodes)
     log = Log(stops, np.zeros((len(stops), mdp.states, mdp.actions)), np.zeros(len(stops)))
     method = list(METHODS).index(settings.method)
-    starts, episode = Alias.of(mdp.start[None]), Episode.empty(LONGEST_EPISODE)
+    episode = Episode.empty(min(LONGEST_EPISODE, getattr(game, "longest_episode", LONGEST_EPISODE)))
+    if _is_live(game):
+        loop, world, starts = cast(Any, learn).py_func, game.stepper(seed), None
+    else:
+        loop, world, starts = learn, simulator(mdp), Alias.of(mdp.start[None])
     rng, done = np.random.Generator(np.random.SFC64(seed)), 0
     while done < settings.episodes:
-        done = learn(method, agent, simulator(mdp), schedule, starts, episode, log, done, rng)
+        done = loop(method, agent, world, schedule, starts, episode, log, done, rng)
         if not np.abs(agent.Q).max() < DIVERGED:
             raise Sum21Error(f"{settings.method} diverged with seed {seed}: lower alpha or lam")
         stop_if_abandoned()
@@ -111,6 +115,25 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
     }
 
 
-def _check_game(game: Game) -> None:
+def _schedule(game: Game, settings: Settings) -> Schedule:
+    schedule = schedule_for(settings.schedule, game.mdp.gamma, _is_live(game))
+    if settings.epsilon is None:
+        return schedule
+    return schedule._replace(epsilon=settings.epsilon, fading=0.0)
+
+
+def _is_live(game: Game) -> bool:
+    return getattr(game, "live", False)
+
+
+def _prepare(game: Any, method: str, settings: dict[str, Any]) -> tuple[Game, Settings]:
+    chosen = Settings(method, **settings)
+    if hasattr(game, "observation_space"):
+        from sum21lib.gym import as_game
+
+        game = as_game(game, chosen.gamma)
     if isinstance(game, type) or not hasattr(game, "mdp"):
-        raise InputError(f"game must be a game such as Sum21(), not {game!r}")
+        raise InputError(f"game must be a game such as Sum21() or an environment, not {game!r}")
+    if _is_live(game) and "episodes" not in settings:
+        chosen = replace(chosen, episodes=LIVE_EPISODES)
+    return game, chosen

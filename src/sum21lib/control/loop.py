@@ -1,22 +1,19 @@
-"""The one loop that runs every update rule."""
+"""The one loop that runs every update rule: compiled on a table, as plain Python on a live game."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from sum21lib.compiled import inlined, kernel
 from sum21lib.control.agent import Agent, Episode, approximate, greedy
 from sum21lib.control.rules import METHODS
 from sum21lib.control.schedules import Schedule, epsilon_in, focus
-from sum21lib.control.simulator import Alias, Simulator, draw
+from sum21lib.control.simulator import Alias, Simulator
 from sum21lib.mdp import Floats, Ints
 
 RENEWALS = 200
 """How often in a run ε and the exploring starts are renewed."""
-STEPS_PER_CALL = 2_000_000
-"""Compiled code cannot see Ctrl-C, so it returns to Python this often."""
 
 
 class Log(NamedTuple):
@@ -77,20 +74,18 @@ def play(
 ) -> tuple[int, float]:
     """Play and learn from one episode that starts in S[0]. Returns its length and total reward."""
     S, A, R, _ = episode
-    terminal, actions = agent.Q.shape[0] - 1, agent.Q.shape[1]
+    terminal = agent.Q.shape[0] - 1
     A[0] = choose(agent, S[0], epsilon_in(agent, S[0], first_epsilon), rng)
     t, total = 0, 0.0
     while True:
-        pair = np.uint32(S[t] * actions + A[t])
-        outcome = draw(game.outcome, pair, rng)
-        S[t + 1], R[t + 1] = game.next_state[pair, outcome], game.reward[pair, outcome]
+        S[t + 1], R[t + 1], truncated = game.step(S[t], A[t], rng)
         total += R[t + 1]
         if S[t + 1] == terminal:
             A[t + 1], chance, over = 0, 0.0, True
         else:
             chance = epsilon_in(agent, S[t + 1], epsilon)
             A[t + 1] = choose(agent, S[t + 1], chance, rng)
-            over = t + 2 == len(S)
+            over = truncated or t + 2 == len(S)
         update(method, agent, episode, t, over, chance)
         t += 1
         if over:
@@ -111,9 +106,9 @@ def learn(
 ) -> int:
     """Go on from `done` episodes for a fraction of a second. Returns how many are done then."""
     episodes = log.episodes[-1]
-    period = max(episodes // RENEWALS, len(agent.Q))
+    period = max(episodes // RENEWALS, len(agent.Q) if schedule.exploring_starts else 1)
     checkpoint = steps = 0
-    while done < episodes and steps < STEPS_PER_CALL:
+    while done < episodes and steps < game.steps_per_call:
         while log.episodes[checkpoint] <= done:
             checkpoint += 1
         renewed = done - done % period
@@ -123,8 +118,8 @@ def learn(
         first_epsilon = 1.0 if schedule.exploring_starts else epsilon
 
         stop, reward = min(renewed + period, log.episodes[checkpoint]), 0.0
-        while done < stop and steps < STEPS_PER_CALL:
-            episode.S[0] = draw(starts, 0, rng)
+        while done < stop and steps < game.steps_per_call:
+            episode.S[0] = game.begin(starts, rng)
             length, total = play(method, agent, game, episode, first_epsilon, epsilon, rng)
             done, steps, reward = done + 1, steps + length, reward + total
 

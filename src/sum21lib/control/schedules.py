@@ -31,6 +31,18 @@ SCHEDULES = {
 }
 
 
+def schedule_for(name: str, gamma: float, live: bool) -> Schedule:
+    """`focused` adapts to the game. `textbook` is what it is."""
+    schedule = SCHEDULES[name]
+    if name == "focused" and gamma < 1:
+        # With α near 1 / N, a first guess fades only as N^−(1 − γ).
+        schedule = schedule._replace(c=max(schedule.c, 1 / (1 - gamma)))
+    if schedule.exploring_starts and live:
+        # A live game cannot be set to a state, so random actions must take the learner there.
+        schedule = schedule._replace(exploring_starts=False, epsilon=1.0, fading=2.0)
+    return schedule
+
+
 @inlined
 def epsilon_in(agent: Agent, s: int, epsilon: float) -> float:
     if epsilon != BY_VISITS:

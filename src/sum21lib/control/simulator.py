@@ -1,9 +1,11 @@
 """Draws from a game's table of outcomes in constant time, by Walker's alias method."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload_method
 from numpy.random import Generator
 
 from sum21lib.compiled import inlined, kernel
@@ -25,12 +27,40 @@ class Alias(NamedTuple):
 
 
 class Simulator(NamedTuple):
-    """Rows are pairs, numbered state × actions + action."""
+    """Rows are pairs, numbered state × actions + action.
+
+    The loop needs only the two methods and `steps_per_call`, so a live environment can stand in.
+    """
 
     start: Alias
     outcome: Alias
     next_state: Indices
     reward: Floats
+    actions: int
+    steps_per_call: int = 2_000_000
+    """Compiled code cannot see Ctrl-C, so it returns to Python this often."""
+
+    def begin(self, starts: Alias, rng: Generator) -> np.uint32:
+        return draw(starts, 0, rng)
+
+    def step(self, s: int, a: int, rng: Generator) -> tuple[np.uint32, float, bool]:
+        """The next state, the reward, and whether the game itself cuts the episode short."""
+        pair = np.uint32(s * self.actions + a)
+        outcome = draw(self.outcome, pair, rng)
+        return self.next_state[pair, outcome], self.reward[pair, outcome], False
+
+
+def _let_kernels_call(method: Any) -> None:
+    options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+
+    @overload_method(types.NamedTuple, method.__name__, jit_options=options)
+    @wraps(method)  # numba reads the signature from it.
+    def choose(self: Any, *arguments: Any) -> Any:
+        return method if self.instance_class is Simulator else None
+
+
+_let_kernels_call(Simulator.begin)
+_let_kernels_call(Simulator.step)
 
 
 @lru_cache(maxsize=8)
@@ -42,6 +72,7 @@ def simulator(mdp: MDP) -> Simulator:
         Alias.of(mdp.probability.reshape(pairs, -1)),
         np.ascontiguousarray(next_state.reshape(pairs, -1), np.uint32),
         np.ascontiguousarray(mdp.reward.reshape(pairs, -1)),
+        mdp.actions,
     )
 
 

@@ -1,0 +1,165 @@
+from typing import ClassVar
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces, wrappers
+from gymnasium.envs.toy_text import FrozenLakeEnv
+from matplotlib.figure import Figure
+
+from sum21lib import InputError, solve, train, train_seeds
+from sum21lib.control.rules import METHODS
+from sum21lib.gym import as_game
+from sum21lib.gym.numbering import axes_of, elements_of, numbers_in
+from sum21lib.mdp import MDP
+
+TAXI = f"Taxi-v{gymnasium.envs.registration.find_highest_version(None, 'Taxi')}"
+TABULAR = [name for name in METHODS if name != "linear-sarsa"]
+
+
+class Treadmill(gymnasium.Env):
+    """One state, which pays 1 for every step. Step `last` terminates or truncates."""
+
+    observation_space = action_space = spaces.Discrete(1)
+
+    def __init__(self, last=None, terminates=False):
+        self.last, self.terminates = last, terminates
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        ends = self.steps == self.last
+        return 0, 1.0, ends and self.terminates, ends and not self.terminates, {}
+
+
+class TreadmillWithTable(Treadmill):
+    P: ClassVar = {0: {0: [(1.0, 0, 1.0, False)]}}
+    initial_state_distrib = (1.0,)
+
+
+class Shaped(FrozenLakeEnv):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, 2 * reward, *rest
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("FrozenLake-v1", 0.542026), ("CliffWalking-v1", -(1 - 0.99**13) / 0.01), (TAXI, 6.327464)],
+)
+def test_q_learning_finds_an_optimal_policy_by_default(name, value):
+    run = train(gymnasium.make(name), "q-learning")
+    assert not run.game.live
+    assert (run.regret, run.wrong_cells) == (0, 0)
+    assert run.expected_return == pytest.approx(value, abs=1e-6)
+
+
+def test_the_solver_agrees_with_value_iteration_on_the_environments_table():
+    env = gymnasium.make("FrozenLake-v1")
+    q = np.zeros((16, 4))
+    for _ in range(300):
+        for s, a in np.ndindex(q.shape):
+            outcomes = env.unwrapped.P[s][a]
+            q[s, a] = sum(p * (r + 0.9 * q[n].max() * (not done)) for p, n, r, done in outcomes)
+    game = as_game(env, gamma=0.9)
+    assert solve(game).q == pytest.approx(q, abs=1e-10)
+    coin = np.full((16, 4), 0.25)
+    assert game.mdp.state_values(coin) == pytest.approx(
+        MDP(*(getattr(game.mdp, name) for name in MDP.__dataclass_fields__)).state_values(coin)
+    )
+
+
+@pytest.mark.parametrize("method", TABULAR)
+def test_live_and_compiled_runs_are_the_same_source(method, monkeypatch):
+    """Nothing in this lake is random, so both match once they use the same random numbers."""
+    from sum21lib.gym.games import Live
+
+    for name in ("begin", "step"):
+        original = getattr(Live, name)
+        monkeypatch.setattr(Live, name, lambda *a, f=original: (a[-1].random(), f(*a))[1])
+    env = gymnasium.make("FrozenLake-v1", desc=["SF", "HF", "FG"], is_slippery=False)
+    env = wrappers.TimeLimit(env, 6)
+    live, compiled = (
+        train(as_game(env, live=live), method, episodes=200, schedule="textbook")
+        for live in (True, False)
+    )
+    assert live.q.any()
+    assert live.history == pytest.approx(compiled.history, abs=1e-12)
+    assert (live.visits == compiled.visits).all()
+
+
+@pytest.mark.parametrize("method", TABULAR)
+def test_truncation_bootstraps_and_termination_does_not(method):
+    def value(env):
+        return train(env, method, episodes=60, gamma=0.5, alpha=0.5).q.item()
+
+    assert value(Treadmill(last=1, terminates=True)) == pytest.approx(1)
+    assert value(Treadmill(last=1)) == pytest.approx(2)
+    assert value(wrappers.TimeLimit(TreadmillWithTable(), 1)) == pytest.approx(2)
+
+
+def test_episodes_end_at_the_time_limit_or_at_ours():
+    for env, steps in [(wrappers.TimeLimit(TreadmillWithTable(), 7), 7), (Treadmill(), 1000)]:
+        assert train(env, "td0", episodes=3).visits.sum() == 3 * steps
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: gymnasium.make("Blackjack-v1"), "no P"),
+        (lambda: gymnasium.make(TAXI, fickle_passenger=True), "fickle"),
+        (lambda: wrappers.ClipReward(gymnasium.make("FrozenLake-v1"), 0, 0.5), "ClipReward"),
+        (Shaped, "overrides"),
+        (lambda: TreadmillWithTable(last=5, terminates=True), "P leaves out"),
+    ],
+)
+def test_an_incomplete_table_means_a_live_run_without_scores(make, reason):
+    run = train(make(), "q-learning", episodes=20)
+    assert run.game.live and not run.exact
+    assert reason in repr(run)
+    assert list(run.curve) == ["method", "seed", "episodes", "mean_reward"]
+    assert len(run.plot_curve(Figure().add_subplot()).lines) == 1
+    with pytest.raises(InputError, match=reason):
+        _ = run.regret
+
+
+def test_a_live_run_explores_without_exploring_starts():
+    env = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    run = train(as_game(env, live=True), "q-learning", episodes=2000)
+    assert run.regret == 0
+    (observation, _), done = env.reset(), False
+    while not done:
+        observation, reward, done, _, _ = env.step(run.act(observation))
+    assert reward == 1
+
+
+def test_a_seed_fixes_a_live_run_whatever_the_workers():
+    env = gymnasium.make("Blackjack-v1")
+    runs = train_seeds(env, "td0", seeds=2, workers=2, episodes=200)
+    assert (runs[1].q == train(env, "td0", seed=1, episodes=200).q).all()
+    assert runs.q.shape == (32, 11, 2, 2)
+    assert (runs[0].q != runs[1].q).any()
+
+
+def test_every_kind_of_finite_space_is_numbered():
+    pair = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiBinary(2)])
+    grid = spaces.Box(1, 2, (2,), int)
+    space = spaces.Dict(a=pair, b=grid, c=spaces.MultiDiscrete([2, 3], start=[5, 0]))
+    elements, axes = elements_of(space), axes_of(space)
+    assert len(elements) == 3 * 4 * 4 * 6
+    for number, element in enumerate(elements):
+        assert element in space
+        cell = [axis.index(n) for axis, n in zip(axes, numbers_in(space, element), strict=True)]
+        assert np.ravel_multi_index(cell, list(map(len, axes))) == number
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("CartPole-v1", "needs discrete spaces"), ("sum21/Tetris-v0", "too large")],
+)
+def test_what_no_table_can_hold_is_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        train(gymnasium.make(name), "q-learning")
