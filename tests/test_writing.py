@@ -2,6 +2,7 @@
 
 import base64
 import errno
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from sum21lib.report.documents import Executed, deliverables, rehearse
 from sum21lib.report.folder import claimed
 from sum21lib.report.front import Front
 from sum21lib.report.notebooks import read_notebook
+from sum21lib.report.pdf import write_pdf
 from sum21lib.report.project import read_settings
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"><circle r="9"/></svg>'
@@ -120,6 +122,12 @@ def test_a_name_that_no_font_can_draw_is_refused():
     rehearse(Front("Ελληνικά", "Иван", "עברית العربية"), None)
     with pytest.raises(InputError, match="--fonts"):
         rehearse(Front("Title", NO_FONT_HAS), None)
+
+
+def test_a_script_is_never_borrowed_from_the_maths_font(tmp_path):
+    # That font has Devanagari letters but cannot join them. Whether a fit one exists varies.
+    with suppress(InputError):
+        assert b"NewCM" not in write_pdf([], Front("नमस्ते"), tmp_path)
 
 
 def test_a_full_disk_replaces_nothing(tmp_path, monkeypatch):

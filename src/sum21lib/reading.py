@@ -1,5 +1,6 @@
 """Read what users type, and their small files, within limits."""
 
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     try:
-        return read_bytes(path, limit).decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(read_bytes(path, limit)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
 

@@ -97,9 +97,12 @@ def build_report(
 def _read(study: Study, folder: Path) -> dict[str, NotebookNode]:
     """The study's notebooks, then a user's new ones in the order of their names."""
     names = [f"{name}.ipynb" for name in study.notebooks]
-    if folder != SHIPPED:
-        # A user may drop a section, but not the main notebook.
-        names = [name for name in names if name == names[0] or (folder / name).exists()]
-        new = (path.name for path in sorted(folder.glob("[!.]*.ipynb")))
-        names += [name for name in new if not (SHIPPED / name).exists()]
-    return {name: read_notebook(folder / name) for name in names}
+    # A user may drop a section, but not the main notebook.
+    kept = [name for name in names if name == names[0] or (folder / name).exists()]
+    sources = {name: read_notebook(folder / name) for name in kept}
+    for path in sorted(folder.glob("[!.]*.ipynb")):
+        if path.name not in sources:
+            notebook = read_notebook(path)
+            if code_of(notebook) != shipped_code(path.name):  # Not just another study's.
+                sources[path.name] = notebook
+    return sources

@@ -13,6 +13,10 @@ from sum21lib.report import pandoc
 from sum21lib.report.front import LINES, MARGIN_MM, PAPER_MM, Front
 from sum21lib.report.pandoc import Node
 
+# Typst's own fallback would take these too. Last Resort has a box for every character, and TeX's
+# fonts have letters of scripts that they cannot shape.
+UNFIT_FOR_TEXT = re.compile(r"Last ?Resort|Math|Computer Modern|^cm\w+10$|^STIX(Size|Non)")
+
 
 def write_pdf(blocks: list[Node], front: Front, folder: Path) -> bytes:
     """`folder` holds the pictures."""
@@ -33,8 +37,8 @@ def write_pdf(blocks: list[Node], front: Front, folder: Path) -> bytes:
     width, height = PAPER_MM[front.paper]
     inputs = {name: getattr(front, name) for name in LINES}
     inputs |= {"width": str(width), "height": str(height), "margin": str(MARGIN_MM)}
-    fonts = _fonts(Path(front.fonts) if front.fonts else None)
-    inputs["fallbacks"] = json.dumps(_fallbacks(fonts))
+    fonts, fallbacks = _fonts(Path(front.fonts) if front.fonts else None)
+    inputs["fallbacks"] = json.dumps(fallbacks)
     try:
         # Only the archival standard makes a missing glyph an error; otherwise it is a box.
         return typst.compile(  # type: ignore[type-var]
@@ -52,17 +56,19 @@ def write_pdf(blocks: list[Node], front: Front, folder: Path) -> bytes:
         raise InputError(error.message) from None
 
 
-def _fallbacks(fonts: typst.Fonts) -> list[str]:
-    """Typst's own fallback may pick Last Resort, a font with a box for every character."""
-    real = (name for name in fonts.families() if "lastresort" not in name.lower().replace(" ", ""))
-    return sorted(real, key=lambda name: ("DejaVu" not in name, "Serif" not in name, name))
-
-
 @lru_cache(maxsize=4)
-def _fonts(extra: Path | None) -> typst.Fonts:
-    """Typst's own, the system's, and DejaVu, which comes with matplotlib."""
+def _fonts(extra: Path | None) -> tuple[typst.Fonts, list[str]]:
+    """All fonts, and the order in which to try them: the user's, matplotlib's DejaVu, the rest."""
     matplotlib = Path(find_spec("matplotlib").origin).parent  # type: ignore[union-attr, arg-type]
-    folders = [matplotlib / "mpl-data" / "fonts" / "ttf"]
-    if extra is not None:
-        folders.append(extra if extra.is_dir() else extra.parent)
-    return typst.Fonts(font_paths=folders)
+    own = [] if extra is None else [extra if extra.is_dir() else extra.parent]
+    fonts = typst.Fonts(font_paths=[matplotlib / "mpl-data" / "fonts" / "ttf", *own])
+    chosen = {
+        font.family
+        for font in fonts.fonts()
+        if extra and font.path and Path(font.path).resolve().is_relative_to(extra.resolve())
+    }
+    if extra and not chosen:
+        raise InputError(f"fonts: {extra} holds no TrueType or OpenType font")
+    others = [name for name in fonts.families() if not UNFIT_FOR_TEXT.search(name)]
+    others.sort(key=lambda name: ("DejaVu" not in name, "Serif" not in name, name))
+    return fonts, [*sorted(chosen), *others]
