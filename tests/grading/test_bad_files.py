@@ -63,6 +63,7 @@ FAULTS = {
     "found no grid": "Dear marker,\nsee the notebook.\n",
     "not valid JSON": "[" * 100_000,
     "expected the key policy or q": '{"regret": 0}',
+    "2,001 rows of 50,000 columns": "0," * 50_000 + "\n0,0,0,0,0" * 2000,
     "limit is 6,000 rows": "1\n" * 7000,
 }
 

@@ -20,7 +20,7 @@ STATES = [(d, p) for d in range(1, 11) for p in range(1, 22)]
 
 flags = st.booleans()
 spellings = st.sampled_from(
-    [("S", "H"), ("s", "h"), ("stick", "hit"), ("Stand", "HIT"), (0, 1), (1, 0), (0.0, 1.0)]
+    [("S", "H"), ("s", "h"), ("stick", "hit"), ("Stands", "HITS"), (0, 1), (1, 0), (0.0, 1.0)]
 )
 titles = st.sampled_from([[], ["My strategy"], ["Dealer down", "player across"], ["Easy21", 2024]])
 
@@ -159,6 +159,9 @@ def test_the_reference_values_are_optimal():
         lambda path: pd.DataFrame(BEST.policy, range(1, 11)).to_csv(path, header=False),
         lambda path: pd.DataFrame(BEST.policy > 0, range(1, 11), range(1, 22)).to_csv(path),
         lambda path: pd.read_csv(REFERENCE).assign(n_hit=7, n_stick=9).to_csv(path),
+        lambda path: pd.DataFrame(BEST.q[..., ::-1].reshape(-1, 2), STATES, ["hit", "S"]).to_csv(
+            path
+        ),
         lambda path: np.savetxt(path, BEST.policy),
         lambda path: path.write_text(json.dumps(BEST.q.tolist())),
     ],
@@ -173,6 +176,16 @@ def test_named_actions_come_before_hit_is(tmp_path, header):
     rows = [f"{d},{p},{BEST.q[d - 1, p - 1, 1]},{BEST.q[d - 1, p - 1, 0]}" for d, p in STATES]
     (tmp_path / "a.csv").write_text("\n".join([header, *rows]))
     assert (grade(tmp_path / "a.csv", hit_is=1).q == BEST.q).all()
+
+
+def test_a_data_frame_is_read_by_its_labels():
+    frame = pd.DataFrame(BEST.policy, range(1, 11), range(1, 22)).T[::-1]
+    assert grade(frame, hit_is=1).wrong_cells == grade(pd.read_csv(REFERENCE)).wrong_cells == 0
+
+
+def test_json_as_powershell_redirects_it(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(BEST.policy.tolist()), encoding="utf-16")
+    assert grade(tmp_path / "a.json", hit_is=1).wrong_cells == 0
 
 
 def test_a_sheet_for_each_action_and_a_sheet_of_notes(tmp_path):

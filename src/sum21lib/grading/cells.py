@@ -20,6 +20,7 @@ _WORDS = dict.fromkeys(("h", "hit", "hits", "twist"), HIT) | dict.fromkeys(
     ("s", "stick", "sticks", "stand", "stands", "stay", "stays"), STICK
 )
 _EMPTY = {"nan", "none", "null", "na", "n/a", "#n/a"}
+_TRUTHS = {"false": 0.0, "no": 0.0, "true": 1.0, "yes": 1.0}
 _NAME = "|".join(word for word in _WORDS if len(word) > 1)
 _MEANS = r"\s*(?:[=:→]|->|is|means|for)\s*"
 _NUMBER_FIRST = re.compile(rf"(?<![\d.])([01])(?:{_MEANS}|\s+(?=\w+s\b))({_NAME})\b")
@@ -62,8 +63,8 @@ def text_of(value: object) -> str:
 
 @lru_cache(maxsize=4096)
 def number(cell: str) -> float | None:
-    if cell.lower() in ("true", "false"):
-        return float(cell.lower() == "true")
+    if cell.lower() in _TRUTHS:
+        return _TRUTHS[cell.lower()]
     try:
         value = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:

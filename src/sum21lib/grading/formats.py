@@ -17,6 +17,7 @@ from sum21lib.reading import read_bytes
 
 LARGEST_FILE = 1_000_000
 LARGEST_UNZIPPED = 5_000_000
+MOST_SHEETS = 20
 MOST_ROWS = 6_000
 MOST_CELLS = 100_000
 _WANTED = "save the table as CSV (UTF-8), XLSX or NPY"
@@ -35,15 +36,18 @@ def open_table(path: Path) -> Sheets | np.ndarray | Any:
         return _workbook(data)
     if data.startswith(b"\x80") or path.suffix.lower() in (".pkl", ".pickle", ".dill"):
         raise InputError(f"pickles are refused, because loading one can run code: {_WANTED}")
+    if path.suffix.lower() == ".json" or data.lstrip().startswith((b"{", b"[[")):
+        try:
+            return json.loads(data)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"this is not valid JSON: {error}") from None
     if b"\0" in data or data.startswith(b"%PDF"):
         raise InputError(f"this is not UTF-8 text or a known format: {_WANTED}")
     # Only titles hold letters beyond ASCII, so a legacy code page does no harm.
-    text = data.decode("utf-8-sig", errors="replace")
-    if path.suffix.lower() == ".json" or text.lstrip().startswith(("{", "[[")):
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"this is not valid JSON: {error}") from None
+    return sheet_of(data.decode("utf-8-sig", errors="replace"))
+
+
+def sheet_of(text: str) -> Sheets:
     return Sheets({"": _rows(_split(text))})
 
 
@@ -66,6 +70,8 @@ def _workbook(data: bytes) -> Sheets:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_UNZIPPED:
                 raise InputError(f"it unzips to more than the limit of {LARGEST_UNZIPPED:,} bytes")
             book = load_workbook(BytesIO(data), read_only=True, data_only=True, keep_links=False)
+            if len(book.worksheets) > MOST_SHEETS:
+                raise InputError(f"it has more than the limit of {MOST_SHEETS} sheets")
             sheets = Sheets()
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers state them wrongly.

@@ -76,7 +76,7 @@ class Grade:
 
 
 def grade(source: Any, game: Sum21 | None = None, *, hit_is: int | None = None) -> Grade:
-    """Grade a file, an array, or a result of `train` or `solve`.
+    """Grade a file, an array, a DataFrame, or a result of `train` or `solve`.
 
     `hit_is` is the number or index that means hit, where the source does not say.
     """

@@ -8,6 +8,8 @@ from sum21lib.errors import InputError
 from sum21lib.grading import cells
 from sum21lib.grading.cells import CHOICE, LAYERS, Entry, Row, Shape, shown
 
+LONGEST_SIDE = 130
+
 
 def grid_entries(rows: list[Row], shape: Shape, layer: str = CHOICE) -> list[Entry]:
     parts = (_captioned(rows, shape) if layer == CHOICE else {}) or {layer: rows}
@@ -62,8 +64,12 @@ def _grid(rows: list[Row], shape: Shape, layer: str) -> list[Entry]:
     if not inside:
         raise InputError("found no grid of actions or values, and no columns dealer and player")
     rows = [row for row in rows[inside[0] : inside[-1] + 1] if len(row.filled) >= least]
-    width = max(len(row.cells) for row in rows)
-    used = [c for c in range(width) if any(cells.is_entry(row.at(c)) for row in rows)]
+    used = sorted({c for row in rows for c, cell in enumerate(row.cells) if cells.is_entry(cell)})
+    if max(len(rows), len(used)) > LONGEST_SIDE:
+        raise InputError(
+            f"found {len(rows):,} rows of {len(used):,} columns, which is no grid of cards and "
+            "sums; a list needs a header that names the columns dealer and player"
+        )
     rows = [Row(row.line, [row.at(column) for column in used]) for row in rows]
 
     header, corner = rows[0], rows[0].cells[0]

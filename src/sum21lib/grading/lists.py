@@ -13,12 +13,15 @@ Layers = dict[str | int, int]
 """The column of each layer. A key that is itself a column holds each row's layer."""
 
 _CHOICE_HEADINGS = {"action", "policy", "decision", "move", "choice", "strategy"}
+_PAIR = re.compile(r"[(\[](\d+), ?(\d+)[)\]]")
 _NUMBERED = re.compile(r"[^\d=:]*([01])[)\]]?")
 _IGNORED_HEADINGS = {"n", "count", "counts", "visits", "index", "unnamed"}
 
 
 def listed_entries(rows: list[Row], shape: Shape) -> list[Entry]:
     """There are none if the rows are not such a list."""
+    if sum(bool(_PAIR.fullmatch(row.cells[0])) for row in rows) > len(rows) / 2:
+        rows = list(map(_split_state, rows))
     for place, header in enumerate(rows):
         if len(header.filled) > 2 and (columns := _state_columns(header)):
             # A grid's title may name both too, but then rows follow that are wider than it.
@@ -37,6 +40,12 @@ def listed_entries(rows: list[Row], shape: Shape) -> list[Entry]:
         if isinstance(layer, str) and named is not None:
             layers[LAYERS[named]] = layers.pop(layer)
     return list(_listed(rows[first:], columns, layers))
+
+
+def _split_state(row: Row) -> Row:
+    """A dictionary's key, such as (3, 12), becomes two cells. Other rows keep in line with it."""
+    pair = _PAIR.fullmatch(row.cells[0])
+    return Row(row.line, [*(pair.groups() if pair else ("", "")), *row.cells[1:]])
 
 
 def _state_in(row: Row, columns: Columns) -> tuple[int, int] | None:

@@ -10,7 +10,7 @@ from sum21lib.errors import InputError
 from sum21lib.games.sum21 import HIT, RULES, STICK, Sum21
 from sum21lib.grading import cells
 from sum21lib.grading.cells import CHOICE, LAYERS, Entry, Shape, shown
-from sum21lib.grading.formats import Sheets, open_table
+from sum21lib.grading.formats import Sheets, open_table, sheet_of
 from sum21lib.grading.grids import array_entries, grid_entries
 from sum21lib.grading.lists import listed_entries
 from sum21lib.grading.variants import game_from, rules_in_words
@@ -34,6 +34,8 @@ class Table:
 def read_table(source: Path | Any, game: Sum21 | None, hit_is: int | None) -> Table:
     """What a file says of its own rules and numbering comes before `game` and `hit_is`."""
     content = open_table(source) if isinstance(source, Path) else source
+    if hasattr(content, "to_csv"):  # A DataFrame, whose labels matter.
+        content = sheet_of(content.to_csv())
     if isinstance(content, Sheets):
         return _from_sheets(content, game, hit_is)
     rules, arrays = {}, [content]
@@ -49,7 +51,8 @@ def read_table(source: Path | Any, game: Sum21 | None, hit_is: int | None) -> Ta
 
 
 def _from_sheets(sheets: Sheets, game: Sum21 | None, hit_is: int | None) -> Table:
-    text = "\n".join(" ".join(row.filled) for rows in sheets.values() for row in rows)
+    lines = (row.filled for rows in sheets.values() for row in rows)
+    text = "\n".join(" ".join(line) for line in lines if not all(map(cells.is_entry, line)))
     played, notes = _game(cells.stated_rules(text), game)
     stated = cells.stated_hit(text)
     hit_is, shape = hit_is if stated is None else stated, _shape(played)

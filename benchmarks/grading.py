@@ -1,0 +1,109 @@
+"""The figures in docs/grading.md. Times are CPU seconds. Run: python benchmarks/grading.py"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sum21lib import Sum21, check_game, grade, solve, train
+from sum21lib.grading.mistakes import Rules, common_mistakes
+from sum21lib.tables import strategy_csv
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "grading"))
+from plain_easy21 import MISTAKES, easy21
+
+GAME = Sum21()
+METHODS = ("td0", "monte-carlo", "q-learning", "backward-sarsa")
+SCHEDULES = ({"schedule": "textbook"}, {"schedule": "focused"})
+POOR_SCHEDULES = (
+    {"schedule": "textbook", "alpha": 0.01},
+    {"schedule": "textbook", "alpha": 0.1, "epsilon": 0.1},
+    {"schedule": "textbook", "gamma": 0.9},
+)
+FIRST_SEED = 100
+"""The thresholds for naming a rule were set on seeds below 6."""
+
+
+def diagnoses() -> None:
+    for mistake in common_mistakes(GAME):
+        named, slowest = 0, 0.0
+        for seed in range(20):
+            start = time.process_time()
+            result = check_game(easy21(seed, **MISTAKES[mistake.rule]))
+            slowest = max(slowest, time.process_time() - start)
+            named += result.likely_rules == [mistake.rule]
+        print(f"check_game, {mistake.rule}: named in {named} of 20, slowest {slowest:.2f} s")
+    start = time.process_time()
+    passed = sum(check_game(easy21(seed)).passed for seed in range(100))
+    each = (time.process_time() - start) / 100
+    print(f"check_game, right game: passed {passed} of 100, {each:.2f} s each")
+
+
+def accusations() -> None:
+    def named(q: np.ndarray) -> list[str | None]:
+        q = q[:, -GAME.bust_above :]
+        return [grade(table, hit_is=1).likely_rule for table in (q, q.argmax(axis=-1))]
+
+    rules = [
+        named(q)
+        for method, settings in product(METHODS, SCHEDULES + POOR_SCHEDULES)
+        for seed in range(FIRST_SEED, FIRST_SEED + 2)
+        for q in train(GAME, method, seed=seed, **settings).history
+    ]
+    print(f"right game: of {len(rules)} tables, accused", np.not_equal(rules, None).sum(axis=0))
+    for mistake in common_mistakes(GAME):
+        game = Rules.of(GAME, mistake)
+        rules = [
+            named(train(game, method, seed=seed, **settings).q)
+            for method, settings in product(METHODS, SCHEDULES)
+            for seed in range(FIRST_SEED, FIRST_SEED + 3)
+        ]
+        right = np.equal(rules, mistake.rule).sum(axis=0)
+        other = np.not_equal(rules, None).sum(axis=0) - right
+        print(f"{mistake.rule}: of {len(rules)}, [values, strategy] named {right}, another {other}")
+
+
+def command(label: str, *arguments: object, folder: Path) -> None:
+    start = sum(os.times()[2:4])
+    line = [sys.executable, "-m", "sum21lib", *map(str, arguments), "--json"]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    used = sum(os.times()[2:4]) - start
+    print(f"{label}: {used:.2f} s, status {done.returncode}", done.stdout[33:61] * ("300" in label))
+
+
+def files() -> None:
+    def listed(q: np.ndarray) -> pd.DataFrame:
+        states = pd.MultiIndex.from_product([range(1, 11), range(1, 22)], names=["dealer", "sum"])
+        return pd.DataFrame(q.reshape(-1, 2), states, ["stick", "hit"]).reset_index()
+
+    writers = {
+        "grid.csv": lambda path, q: path.write_text(strategy_csv(q.argmax(axis=-1))),
+        "values.csv": lambda path, q: listed(q).to_csv(path, sep=";", decimal=","),
+        "values.npy": np.save,
+        "values.xlsx": lambda path, q: listed(q).to_excel(path),
+    }
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for kind, write in writers.items():
+            (folder / kind).mkdir()
+            for student in range(300):
+                q = solve(GAME).q + rng.normal(0, 0.05, (10, 21, 2))
+                write(folder / kind / f"{student}-{kind}", q)
+            command(f"300 × {kind}", "grade", kind, "--hit-is", 1, folder=folder)
+        command("one grid", "grade", "grid.csv/0-grid.csv", folder=folder)
+        with (folder / "huge.csv").open("wb") as file:
+            file.truncate(2**33)
+        command("a file of 8 GB", "grade", "huge.csv", folder=folder)
+        command("30 variants", "variants", folder=folder)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("diagnoses", "files", "accusations"):
+        {"diagnoses": diagnoses, "files": files, "accusations": accusations}[part]()
