@@ -25,6 +25,8 @@ POOR_SCHEDULES = (
     {"schedule": "textbook", "alpha": 0.01},
     {"schedule": "textbook", "alpha": 0.1, "epsilon": 0.1},
     {"schedule": "textbook", "gamma": 0.9},
+    {"schedule": "textbook", "epsilon": 0.1},
+    {"schedule": "textbook", "epsilon": 0.5},
 )
 FIRST_SEED = 100
 """The thresholds for naming a rule were set on seeds below 6."""

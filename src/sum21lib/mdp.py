@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sum21lib import checks
 from sum21lib.blas import one_blas_thread
 from sum21lib.errors import InputError
 
@@ -154,8 +155,12 @@ class Strategy:
 
     def act(self, observation: Any) -> Any:
         """The policy's action for a state as the game, or its environment, shows it."""
-        game = self.game  # Sum21 has no `cell`: its two numbers are the indices, counted from 1.
-        cell = game.cell(observation) if hasattr(game, "cell") else tuple(np.add(observation, -1))
+        game = self.game
+        if hasattr(game, "cell"):
+            cell = game.cell(observation)
+        else:  # Sum21's two numbers are the indices, counted from 1.
+            numbers = zip(game.axes, observation, game.mdp.shape, strict=True)
+            cell = tuple(checks.whole(name, number, 1, top) - 1 for name, number, top in numbers)
         action = int(self._policy[cell])
         return game.moves[action] if hasattr(game, "moves") else action
 

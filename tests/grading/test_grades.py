@@ -9,6 +9,7 @@ import pytest
 from openpyxl import load_workbook
 
 from sum21lib import InputError, Sum21, grade, solve, train
+from sum21lib.grading.classes import COLUMNS, write_sheet
 from sum21lib.grading.mistakes import Rules, common_mistakes
 from sum21lib.tables import strategy_csv
 
@@ -124,6 +125,12 @@ def test_a_class_goes_into_one_csv(sum21, folder):
     sum21("grade", folder, "--out", folder / "sheet.csv")
     first, *_ = csv.DictReader((folder / "sheet.csv").read_text("utf-8-sig").splitlines())
     assert (first["file"], first["expected_return"][:8]) == ("'=1+1", "-0.27297")
+
+
+def test_a_sheet_full_of_semicolons_is_still_ours(tmp_path):
+    for _ in range(2):
+        write_sheet([dict.fromkeys(COLUMNS, "a; b")] * 3, tmp_path / "sheet.csv")
+    assert (tmp_path / "sheet.csv").read_text("utf-8").count("a; b") == 3 * len(COLUMNS)
 
 
 def test_the_sheet_never_replaces_other_work(sum21, folder):

@@ -49,7 +49,7 @@ def check_sheet(path: Path) -> None:
     """Refuse a name that would lose someone's work, before any grading."""
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise InputError(f"the sheet's name must end in .xlsx or .csv, not {path}")
-    if path.exists() and _header_of(path) != COLUMNS:
+    if path.exists() and ",".join(_header_of(path)) != ",".join(COLUMNS):
         raise InputError(f"{path} exists and is not a sheet of grades as written: choose another")
 
 

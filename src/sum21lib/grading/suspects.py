@@ -13,7 +13,7 @@ from sum21lib.games.sum21 import STICK, Sum21
 from sum21lib.grading.mistakes import Rules, common_mistakes
 from sum21lib.mdp import Floats, Ints, solve
 
-VALUES_CLOSER, LARGEST_ERROR, ROUNDING = 1.5, 0.15, 0.001
+STICK_VALUES_CLOSER, VALUES_CLOSER, LARGEST_ERROR, ROUNDING = 1.5, 1.8, 0.15, 0.001
 """A wrong rule's values must be this many times closer than the right ones, and close."""
 CELLS_CLOSER, MOST_CELLS, CLOSE_CALLS = 4, 0.07, 2
 """The same for its strategy. Even a good run misses a close call or two, so they prove nothing."""
@@ -27,18 +27,34 @@ class Suspect(NamedTuple):
 def suspect_of_values(game: Sum21, q: Floats) -> Suspect | None:
     rules, optima = _optima(game)
     visited = q != 0
+    if 2 * visited[..., STICK].sum() < visited[..., STICK].size:
+        return None
+    errors = np.abs(optima - q)
     # The value of sticking is a plain mean of rewards, which exploration cannot bias.
-    for name, used in ("stick values", visited & (np.arange(2) == STICK)), ("values", visited):
-        if 2 * used.sum() >= q[..., STICK].size:
-            error = np.abs(optima[:, used] - q[used]).mean(axis=1)
-            best = error.argmin()
-            if error[best] <= min(LARGEST_ERROR, error[0] / VALUES_CLOSER - ROUNDING):
-                return Suspect(
-                    rules[best],
-                    f"its {name} are {error[best]:.3f} on average from that game's, "
-                    f"and {error[0]:.3f} from the right game's",
-                )
+    sticking = errors[..., STICK][:, visited[..., STICK]].mean(axis=1)
+    best = sticking.argmin()
+    if _is_clear(sticking[best], sticking[0], STICK_VALUES_CLOSER):
+        return Suspect(rules[best], _distances("its stick values", sticking[best], sticking[0]))
+    # Some rules show only in the hits from a few sums, so weigh each value by what it can tell.
+    best = errors[:, visited].mean(axis=1).argmin()
+    weights = np.abs(optima[best] - optima[0]) * visited
+    if weights.any():
+        wrong, right = (np.average(errors[k], weights=weights) for k in (best, 0))
+        if _is_clear(wrong, right, VALUES_CLOSER):
+            return Suspect(
+                rules[best], _distances("where the games differ, its values", wrong, right)
+            )
     return None
+
+
+def _is_clear(wrong: float, right: float, closer: float) -> bool:
+    return wrong <= min(LARGEST_ERROR, right / closer - ROUNDING)
+
+
+def _distances(what: str, wrong: float, right: float) -> str:
+    return (
+        f"{what} are {wrong:.3f} on average from that game's, and {right:.3f} from the right one's"
+    )
 
 
 def suspect_of_policy(game: Sum21, policy: Ints) -> Suspect | None:
