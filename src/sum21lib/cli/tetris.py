@@ -12,7 +12,10 @@ from sum21lib.progress import progress_bar
 if TYPE_CHECKING:
     from sum21lib.tetris import Agent
 
-_AGENTS = "random, dellacherie, bcts, dt10, dt20, best, q-learning, dqn, dqn-hold, dqn-survival, or a file"
+_AGENTS = (
+    "a file, or random, dellacherie, bcts, dt10, dt20, best, "
+    "q-learning, dqn, dqn-hold or dqn-survival"
+)
 _GAME = ("rules", "height", "seed")
 _JOB = (*_GAME, "hold", "out", "force", "workers")
 

@@ -7,6 +7,7 @@ from sum21lib.tetris.game import Action, Options, Tetris
 from sum21lib.tetris.pieces import PIECES, WIDTH
 from sum21lib.tetris.recording import record
 from sum21lib.tetris.storage import AGENT_NAMES, load_agent, save_agent
+from sum21lib.tetris.training import train
 from sum21lib.tetris.weight_search import search
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "record",
     "save_agent",
     "search",
+    "train",
 ]

@@ -1,6 +1,6 @@
 """The kinds of agent. Each scores the board after every legal action, and takes the best."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -16,6 +16,7 @@ from sum21lib.tetris.moves import MOVES, SLOTS
 from sum21lib.tetris.pieces import COLUMN, PIECE_COUNT, PLACEMENTS, ROTATION
 from sum21lib.tetris.policies import LEARNED_FEATURES
 from sum21lib.tetris.random_play import play_randomly, random_placement
+from sum21lib.workers import stop_if_abandoned
 
 PLACEMENTS_PER_CALL = 20_000
 """Compiled loops ignore Ctrl-C, so they return to Python this often."""
@@ -46,15 +47,11 @@ class Agent:
     def _choose(self, game: Tetris) -> Action:
         return game.action_in(policies.choose(self.policy(), game.state, game.moves))
 
-    def play(
-        self, games: NDArray[Any], max_pieces: int, stopped: Callable[[], bool] = bool
-    ) -> None:
+    def play(self, games: NDArray[Any], max_pieces: int) -> None:
         """Play records made by `Setup.games` to their end or their cap."""
         policy, moves = self.policy(), np.zeros(1, MOVES)
-        while not (
-            policies.play(policy, games, moves, max_pieces, PLACEMENTS_PER_CALL) or stopped()
-        ):
-            pass
+        while not policies.play(policy, games, moves, max_pieces, PLACEMENTS_PER_CALL):
+            stop_if_abandoned()
 
 
 @dataclass(eq=False)
@@ -66,9 +63,7 @@ class RandomAgent(Agent):
     def _choose(self, game: Tetris) -> Action:
         return Action(*PLACEMENTS[ROTATION : COLUMN + 1, random_placement(game.state)].tolist())
 
-    def play(
-        self, games: NDArray[Any], max_pieces: int, stopped: Callable[[], bool] = bool
-    ) -> None:
+    def play(self, games: NDArray[Any], max_pieces: int) -> None:
         play_randomly(games, max_pieces)
 
 

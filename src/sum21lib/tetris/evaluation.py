@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from math import log, sqrt
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -92,12 +91,11 @@ def play_series(
     progress: Progress = silent,
 ) -> Evaluation:
     agent.play(setup.games(0, seed), max_pieces)  # Load the compiled code off the clock.
-    stop = Event()
 
     def play_batch(first: int) -> tuple[dict[str, int], float]:
         start = time.thread_time()
         records = setup.games(min(batch, games - first), seed, use, first)
-        agent.play(records, max_pieces, stop.is_set)
+        agent.play(records, max_pieces)
         seconds = time.thread_time() - start
         return _sums(records), seconds
 
@@ -105,14 +103,11 @@ def play_series(
     cpu_seconds = 0.0
     with pool(workers) as threads:
         batch = min(4096, 1 + games // (100 * threads.size()))
-        try:
-            for _, played in threads.finish(play_batch, range(0, games, batch)):
-                batch_sums, seconds = played.result()
-                sums.update(batch_sums)
-                cpu_seconds += seconds
-                progress(sums["games"] / games)
-        finally:
-            stop.set()
+        for _, played in threads.finish(play_batch, range(0, games, batch)):
+            batch_sums, seconds = played.result()
+            sums.update(batch_sums)
+            cpu_seconds += seconds
+            progress(sums["games"] / games)
     mean_rows, interval = estimate_rows(games, sums["over"], sums["rows"], sums["rows·rows"])
     return Evaluation(
         *(agent.name, setup.rules, setup.height, setup.hold, seed, games, max_pieces),

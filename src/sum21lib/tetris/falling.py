@@ -37,6 +37,13 @@ def _corner(piece: int, turn: int) -> _Corner:
 
 
 class FallingGame:
+    pose: Pose
+    may_hold: bool
+    _fallen: float
+    """The part of a row that gravity owes."""
+    _rested: float
+    """Seconds spent lying on the stack."""
+
     def __init__(self, rules: str, height: int, seed: int, level: int = 1) -> None:
         self.scene = Scene(Tetris(rules, height, hold=True, seed=seed))
         self.game = self.scene.game
@@ -105,7 +112,8 @@ class FallingGame:
         while not (self._fits(pose) or self.game.over):
             pose = pose._replace(row=pose.row + 1)
         self.pose, self.may_hold = pose, True
-        self._fallen, self._rested, self._resets = 0.0, 0.0, 0
+        self._fallen = self._rested = 0.0
+        self._resets = 0
 
     def _try(self, pose: Pose) -> bool:
         if not self._fits(pose):

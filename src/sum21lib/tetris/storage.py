@@ -123,7 +123,7 @@ def read_file(path: Path) -> tuple[dict[str, Any], Arrays]:
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=text, **arrays)
+        np.savez(file, header=text, **arrays)
 
 
 def _parse(text: bytes) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The window, for a person who plays and for one who watches an agent."""
 
+import os
 import secrets
 import sys
 import time
@@ -32,7 +33,10 @@ class _Window:
         try:
             pygame.display.init()
             # With no screen, SDL quietly falls back to a window that nobody can see.
-            has_screen = pygame.display.get_driver() not in ("offscreen", "dummy")
+            driver = pygame.display.get_driver()
+            has_screen = driver not in ("offscreen", "dummy") or driver == os.getenv(
+                "SDL_VIDEODRIVER"
+            )
         except pygame.error:
             has_screen = False
         if not has_screen:

@@ -1,0 +1,171 @@
+"""Q-learning (Watkins, 1989) with a table and with a network (Mnih et al., 2015), compiled.
+
+A move is known by the features x of the board that it leaves. The reward for its rows needs no
+learning, so Q = row value + U(x), and U is moved towards
+
+    shaping(x) + γ × the Q of the best next move, whichever move is then played.
+
+If every next move loses, that Q is the last reward alone.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sum21lib.compiled import inlined, kernel
+from sum21lib.network import adam_step, backward, forward
+from sum21lib.tetris.engine import Game, chance, restart, roll
+from sum21lib.tetris.features import F
+from sum21lib.tetris.moves import LOSES, OUTCOME, Moves, best_move, make_move, random_move
+from sum21lib.tetris.pieces import WIDTH
+from sum21lib.tetris.policies import Deep, Table, appraise, describe, entry_of, row_value
+
+LEVEL_RATE = 0.01
+EARLY_VISITS = 30
+"""A table's entry learns at a rate near 1 for about this many visits."""
+
+
+class Lesson(NamedTuple):
+    """What holds for one call of a learning loop."""
+
+    gamma: float
+    epsilon: float
+    rate: float
+    loss_value: float
+    space_value: float
+    """The shaping reward for an empty board. It falls to 0 for a full one."""
+
+
+class Replay(NamedTuple):
+    """The latest moves, each with the best move that could follow it."""
+
+    moves: NDArray[np.float32]
+    followers: NDArray[np.float32]
+    rewards: NDArray[np.float32]
+    """All of the target but γ U(follower)."""
+    goes_on: NDArray[np.bool_]
+    added: NDArray[np.int64]
+    last_moves: NDArray[np.float32]
+    """Each game's, waiting for its follower."""
+    last_shaping: NDArray[np.float32]
+
+
+class Batch(NamedTuple):
+    picks: NDArray[np.int64]
+    inputs: NDArray[np.float32]
+    targets: NDArray[np.float32]
+
+
+@inlined
+def _shaping(lesson: Lesson, game: Game, moves: Moves, slot: int) -> float:
+    filled = moves.features[F.AGGREGATE_HEIGHT.value, slot] / (WIDTH * game.height)
+    return lesson.space_value * (1 - filled)
+
+
+@inlined
+def _explore(lesson: Lesson, game: Game, moves: Moves, best: int) -> int:
+    return random_move(game, moves) if chance(game) < lesson.epsilon else best
+
+
+@inlined
+def _copy_row(to: Any, to_row: int, source: Any, source_row: int) -> None:
+    for column in range(to.shape[1]):
+        to[to_row, column] = source[source_row, column]
+
+
+@kernel
+def learn_network(
+    policy: Deep,
+    level: NDArray[np.float64],
+    replay: Replay,
+    batch: Batch,
+    games: Any,
+    workspace: Any,
+    lesson: Lesson,
+    rounds: int,
+) -> None:
+    """In each round every game makes a move, and the network takes one step on a minibatch.
+
+    The network gives U less a common `level`, which is learned apart. With γ near 1, the
+    differences between moves would otherwise drown in it.
+    """
+    moves = workspace[0]
+    for _ in range(rounds):
+        for index in range(len(games)):
+            game = games[index]
+            appraise(policy, game, moves)
+            best = best_move(moves)
+            if game.placements:
+                at = replay.added[0] % len(replay.moves)
+                loses = moves.facts[OUTCOME, best] == LOSES
+                next_reward = row_value(policy, moves, best) + lesson.loss_value * loses
+                _copy_row(replay.moves, at, replay.last_moves, index)
+                describe(policy, game, moves, best, replay.followers, at)
+                replay.rewards[at] = replay.last_shaping[index] + lesson.gamma * next_reward
+                replay.goes_on[at] = not loses
+                replay.added[0] += 1
+            slot = _explore(lesson, game, moves, best)
+            describe(policy, game, moves, slot, replay.last_moves, index)
+            replay.last_shaping[index] = _shaping(lesson, game, moves, slot)
+            make_move(game, moves, slot)
+            if game.over:
+                restart(game)
+        if replay.added[0]:
+            _replay_batch(policy, level, replay, batch, games[0], lesson)
+
+
+@inlined
+def _replay_batch(
+    policy: Deep, level: Any, replay: Replay, batch: Batch, dice: Game, lesson: Lesson
+) -> None:
+    net, size = policy.net, len(batch.picks)
+    for row in range(size):
+        batch.picks[row] = roll(dice, min(replay.added[0], len(replay.moves)))
+        _copy_row(batch.inputs, row, replay.followers, batch.picks[row])
+    forward(net, batch.inputs)
+    for row in range(size):
+        at = batch.picks[row]
+        future = level[0] + net.outputs[row, 0] if replay.goes_on[at] else 0.0
+        batch.targets[row, 0] = replay.rewards[at] + lesson.gamma * future - level[0]
+        _copy_row(batch.inputs, row, replay.moves, at)
+    forward(net, batch.inputs)
+    backward(net, batch.inputs, batch.targets)
+    adam_step(net, lesson.rate)
+    for row in range(size):
+        level[0] += LEVEL_RATE * batch.targets[row, 0] / size
+
+
+@kernel
+def learn_table(
+    policy: Table,
+    visits: NDArray[np.int64],
+    last_entries: NDArray[np.int64],
+    last_shaping: NDArray[np.float32],
+    games: Any,
+    workspace: Any,
+    lesson: Lesson,
+    rounds: int,
+) -> None:
+    """In each round every game makes a move, and the entry of its move before is updated."""
+    moves, table = workspace[0], policy.values
+    for _ in range(rounds):
+        for index in range(len(games)):
+            game = games[index]
+            appraise(policy, game, moves)
+            best = best_move(moves)
+            if game.placements:
+                entry = last_entries[index]
+                best_q = moves.values[0, best]
+                if moves.facts[OUTCOME, best] == LOSES:
+                    best_q = row_value(policy, moves, best) + lesson.loss_value
+                target = last_shaping[index] + lesson.gamma * best_q
+                visits[entry] += 1
+                alpha = max(lesson.rate, EARLY_VISITS / (EARLY_VISITS + visits[entry]))
+                table[entry] += alpha * (target - table[entry])
+            slot = _explore(lesson, game, moves, best)
+            last_entries[index] = entry_of(policy, moves, slot)
+            last_shaping[index] = _shaping(lesson, game, moves, slot)
+            make_move(game, moves, slot)
+            if game.over:
+                restart(game)

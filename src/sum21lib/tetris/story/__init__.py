@@ -1,0 +1,1 @@
+"""The Tetris report: its runs, figures, tables and sentences."""
