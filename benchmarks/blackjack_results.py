@@ -1,4 +1,4 @@
-"""Each encoding under each recipe's defaults, on seeds 0 to 4. It takes about four CPU minutes.
+"""Each encoding under each recipe's defaults, on seeds 0 to 4. It takes about five CPU minutes.
 
 python benchmarks/blackjack_results.py
 """

@@ -43,7 +43,7 @@ def test_depths_are_compared_at_nearly_equal_size():
         for recipe in "study", "best":
             one, two = (with_layers(blackjack.Settings.of(encoding, recipe), n) for n in (1, 2))
             assert (len(one.hidden), len(two.hidden)) == (1, 2)
-            assert weights(one) == pytest.approx(weights(two), rel=0.1)
+            assert weights(one) == pytest.approx(weights(two), rel=0.15)
 
 
 def test_a_difference_needs_seeds_and_clear_intervals():

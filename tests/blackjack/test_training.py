@@ -113,6 +113,11 @@ def test_a_run_that_diverges_says_so(changes):
         blackjack.train("sum-dealer-aces", hands=100_000, **changes)
 
 
+def test_a_network_too_deep_to_start_is_not_said_to_diverge():
+    with pytest.raises(Sum21Error, match="learned nothing"):
+        blackjack.train("sum", "study", hands=1000, hidden=[2] * 16)
+
+
 @pytest.mark.parametrize("hidden", ["16,8", "16x8", "16, 8", [16, 8], (16.0, 8)])
 def test_ways_to_write_layers(hidden):
     assert blackjack.Settings.of("sum", hidden=hidden).sizes == (18, 16, 8, 2)

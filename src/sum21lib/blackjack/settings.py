@@ -13,11 +13,11 @@ MOST_LAYERS, MOST_UNITS = 16, 512
 
 RECIPES: dict[str, dict[str, Any]] = {
     "best": {
-        "hands": 10_000_000,
+        "hands": 20_000_000,
         "hidden": (16, 16),
         "activation": "relu",
         "optimizer": "adam",
-        "rate": 0.0005,
+        "rate": 0.0015,
         "aging": True,
         "batch": 128,
         "targets": "graded",
@@ -36,7 +36,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
 }
 FOR_RAW_CARDS: dict[str, dict[str, Any]] = {
-    "best": {"hidden": (32, 32), "rate": 0.003},
+    "best": {"hands": 10_000_000, "hidden": (32, 32), "rate": 0.003},
     "study": {"hidden": (20,)},
 }
 """What changes for `cards` and `ranks`, whose networks must also learn to add."""

@@ -92,7 +92,7 @@ def _learn(settings: Settings, seed: int, progress: Progress) -> dict[str, Float
         explore=settings.explore,
     )
     stride = 1 + WORK_PER_CALL // (len(player.net.parameters) + 300)
-    played, curve = 0, []
+    played, curve, born_stuck = 0, [], player.is_stuck()
     for stop in checkpoints(settings.hands).tolist():
         while played < stop:
             first, played = played, min(played + stride, stop)
@@ -106,6 +106,11 @@ def _learn(settings: Settings, seed: int, progress: Progress) -> dict[str, Float
         score = player.score(CURVE_DEALS) if stop < settings.hands else player.score()
         curve.append(score.efficiency)
     if settings.hands >= STUCK_AFTER and player.is_stuck():
+        if born_stuck:
+            raise Sum21Error(
+                f"the {settings.encoding} network learned nothing with seed {seed}: its outputs "
+                "never depended on the cards. Use fewer layers, or more hidden units"
+            )
         raise _diverged(settings, seed, "its outputs no longer depend on the cards")
     return {
         "efficiencies": np.array(curve),
