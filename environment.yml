@@ -13,8 +13,8 @@ dependencies:
   - matplotlib-base>=3.10
   - nbconvert>=7.16
   - nbformat>=5.10
-  - numba>=0.61
-  - numpy>=2.1
+  - numba>=0.61.2
+  - numpy>=2.2
   - openpyxl>=3.1.5
   - pandas>=2.2.3
   - papermill>=2.6

@@ -4,7 +4,8 @@ import pytest
 from sum21lib import Sum21
 from sum21lib.story import discussion
 from sum21lib.story.comparison import Comparison
-from sum21lib.story.words import count, figures, fraction
+from sum21lib.story.words import count, figures
+from sum21lib.tables import spelt
 
 SETTINGS = {"episodes": 1, "seeds": 1, "seed": 0, "schedule": "focused", "lam": 0.5, "n": 3}
 SETTINGS |= {"traces": "accumulating", "alpha": None, "epsilon": None, "gamma": None}
@@ -63,4 +64,4 @@ def test_numbers_in_print():
         "2.5 million seeds",
         "1,000,001 seeds",
     ]
-    assert [fraction(x) for x in (1 / 3, 0.25, 0.3333, 1.0)] == ["1/3", "0.25", "0.3333", "1"]
+    assert [spelt(x) for x in (1 / 3, 0.25, 0.3333, 1.0)] == ["1/3", "0.25", "0.3333", "1"]

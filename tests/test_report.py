@@ -16,12 +16,11 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from PIL import Image
 from pypdf import PdfReader
 
-from sum21lib import InputError, Sum21, build_report, solve, train_seeds
+from sum21lib import InputError, Sum21, build_report, grade, solve, train_seeds
 from sum21lib.report.folder import claimed
 from sum21lib.report.kernels import Kernels
 from sum21lib.report.notebooks import SHIPPED
 from sum21lib.sweeps.methods import TAUGHT
-from sum21lib.tables import strategy_csv
 
 pytestmark = pytest.mark.xdist_group("report")
 AUTHOR = "Zoë O'Neil #1 $x$ <b> @a_b"
@@ -56,7 +55,8 @@ def test_the_strategies_and_numbers_are_those_of_this_run(built):
     game = Sum21(dealer_sticks_at=16)
     for method in TAUGHT:
         runs = train_seeds(game, method, episodes=3000, seeds=5, seed=2, lam=0.7)
-        assert (built / "strategies" / f"{method}.csv").read_text() == strategy_csv(runs.policy)
+        graded = grade(built / "strategies" / f"{method}.csv")
+        assert (graded.policy.tolist(), graded.regret) == (runs.policy.tolist(), runs.regret)
         for text in both_texts(built):
             assert f"{runs.each('regret').mean():.6f}" in text
             assert f"wrong in {runs.wrong_cells} of 210" in text
@@ -192,6 +192,15 @@ def test_plain_papermill(tmp_path, notebook, name, value, error):
     )
     assert done.returncode == (1 if error else 0), done.stderr
     assert error is None or error in done.stderr
+
+
+def test_a_variant_sets_the_rules_and_options_win(sum21, tmp_path):
+    rules = "format: 1\nmax_card: 7\nred_probability: 0.15\nbust_above: 16\ndealer_sticks_at: 11"
+    (tmp_path / "v.yaml").write_text(rules)
+    refusal = sum21(
+        "report", "--variant", "v.yaml", "--dealer-sticks-at", 17, cwd=tmp_path, status=2
+    )
+    assert "dealer_sticks_at must be a whole number from 1 to 16" in refusal.stderr
 
 
 def test_the_easy21_report(tmp_path):

@@ -16,6 +16,7 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, AffineDeltaTransform
 from numpy.typing import ArrayLike
 
+from sum21lib import checks
 from sum21lib.errors import InputError
 from sum21lib.mdp import Floats, Game, Strategy, expected_return, solve
 from sum21lib.stats import bootstrap
@@ -96,12 +97,14 @@ def learning_curves(
     learned: Mapping[str, "Learned"], ax: Axes | None = None, score: str = "expected_return"
 ) -> Axes:
     """One line per label, with a band over its seeds."""
-    if score not in SCORE_LABELS:
-        raise InputError(f"score must be one of {', '.join(SCORE_LABELS)}, not {score!r}")
+    checks.choice("score", score, SCORE_LABELS)
     ax = axes_or_new(ax)
     for (label, runs), look in zip(learned.items(), looks(), strict=False):
         band(ax, runs.checkpoints, [run.curve_of(score) for run in runs], label=label, **look)
-    if score in ("expected_return", "mean_reward"):
+    # A discounted optimum says nothing about the plain total of an episode's rewards.
+    if score == "expected_return" or (
+        score == "mean_reward" and runs.exact and runs.game.mdp.gamma == 1
+    ):
         _reference_lines(ax, runs.game)
     ax.set(xscale="log", xlabel="Episodes", ylabel=SCORE_LABELS[score])
     ax.legend(ncols=2)

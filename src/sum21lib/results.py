@@ -59,18 +59,10 @@ class Learned(Strategy):
 
     def plot_curve(self, ax: "Axes | None" = None, score: str | None = None) -> "Axes":
         """The expected return unless told otherwise, or the sampled reward where there is none."""
-        from sum21lib.plots import SCORE_LABELS, band, learning_curves
-        from sum21lib.style import axes_or_new, styled
+        from sum21lib.plots import learning_curves
 
-        if hasattr(self.game, "axes") or (self.exact and score != "mean_reward"):
-            return learning_curves({self.settings.title: self}, ax, score or "expected_return")
-        # An environment's rewards are not discounted, so no optimum can be drawn beside them.
-        score = score or "mean_reward"
-        with styled():
-            ax = axes_or_new(ax)
-            band(ax, self.checkpoints, [run.curve_of(score) for run in self])
-            ax.set(xscale="log", xlabel="Episodes", ylabel=SCORE_LABELS[score])
-        return ax
+        default = "expected_return" if self.exact else "mean_reward"
+        return learning_curves({self.settings.title: self}, ax, score or default)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,10 +1,29 @@
-"""Strategies as CSV."""
+"""Strategies and rules as text that reads back exactly."""
 
+from dataclasses import asdict
+from fractions import Fraction
+
+from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import Ints
 
 
-def strategy_csv(policy: Ints) -> str:
-    """A grid of H and S, with the dealer's card down and the player's sum across."""
+def strategy_csv(policy: Ints, game: Sum21 | None = None) -> str:
+    """A grid of H and S, with the dealer's card down and the player's sum across.
+
+    Rules other than the standard ones follow on a last line, so that it is graded by them.
+    """
     header = ["dealer/player", *map(str, range(1, policy.shape[1] + 1))]
     rows = [[str(dealer), *("SH"[hits] for hits in row)] for dealer, row in enumerate(policy, 1)]
-    return "".join(",".join(row) + "\n" for row in [header, *rows])
+    rules = f"# {rules_in_words(game)}\n" if game and game != Sum21() else ""
+    return "".join(",".join(row) + "\n" for row in [header, *rows]) + rules
+
+
+def rules_in_words(game: Sum21) -> str:
+    return " ".join(f"{name}={spelt(value)}" for name, value in asdict(game).items())
+
+
+def spelt(value: float) -> str:
+    """1/3 in place of 0.3333333333333333."""
+    simple = Fraction(value).limit_denominator(100)
+    recurs = float(simple) == value and round(value, 6) != value
+    return str(simple) if recurs else repr(value).removesuffix(".0")

@@ -13,8 +13,9 @@ from sum21lib.grading.cells import CHOICE, LAYERS, Entry, Shape, shown
 from sum21lib.grading.formats import Sheets, open_table, sheet_of
 from sum21lib.grading.grids import array_entries, grid_entries
 from sum21lib.grading.lists import listed_entries
-from sum21lib.grading.variants import game_from, rules_in_words
+from sum21lib.grading.variants import game_from
 from sum21lib.mdp import Floats, Ints
+from sum21lib.tables import rules_in_words
 
 LARGEST_VALUE = 1e100
 ASK_FOR_HIT = (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from fractions import Fraction
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -17,8 +16,8 @@ from sum21lib.games.sum21 import HIT, RULES, STICK, Sum21
 from sum21lib.grading.mistakes import Rules
 from sum21lib.mdp import Ints, solve
 from sum21lib.progress import Progress, silent
-from sum21lib.reading import read_yaml
-from sum21lib.tables import strategy_csv
+from sum21lib.reading import read_yaml, typed
+from sum21lib.tables import spelt, strategy_csv
 
 FORMAT = 1
 MOST_VARIANTS = 150
@@ -62,11 +61,11 @@ def save_variants(games: list[Sum21], folder: str | PathLike[str]) -> list[tuple
     """Write each game's rules, and its key under `keys`. A file that differs is never replaced."""
     texts: dict[Path, str] = {}
     for number, game in enumerate(games, 1):
-        rules = [f"{name}: {value}" for name, value in _spelt(game).items()]
+        rules = [f"{name}: {spelt(value)}" for name, value in asdict(game).items()]
         name = f"variant-{number:02}"
         texts[Path(folder, f"{name}.yaml")] = "\n".join([f"format: {FORMAT}", *rules, ""])
         # The last line lets the key be graded without its variant's file.
-        key = f"{strategy_csv(solve(game).policy)}# {rules_in_words(game)}\n"
+        key = strategy_csv(solve(game).policy, game)
         texts[Path(folder, "keys", f"{name}.csv")] = key
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text.encode():
@@ -97,26 +96,9 @@ def game_from(rules: Mapping[str, Any]) -> Sum21:
     return Sum21(**{name: _number(value) for name, value in rules.items()})
 
 
-def rules_in_words(game: Sum21) -> str:
-    return " ".join(f"{name}={value}" for name, value in _spelt(game).items())
-
-
-def _spelt(game: Sum21) -> dict[str, str]:
-    """Text that reads back exactly, with 1/3 in place of 0.3333333333333333."""
-    red, fraction = game.red_probability, Fraction(game.red_probability).limit_denominator(100)
-    recurs = float(fraction) == red and round(red, 6) != red
-    spelt = {name: str(value) for name, value in asdict(game).items()}
-    return spelt | {"red_probability": str(fraction if recurs else red)}
-
-
 def _number(value: Any) -> Any:
     """What is not a number is left for the checks to refuse by name."""
-    try:
-        top, slash, bottom = value.replace(",", ".").partition("/")
-        number = float(top) / (float(bottom) if slash else 1)
-    except (AttributeError, ValueError, ZeroDivisionError):
-        return value
-    return int(number) if number.is_integer() else number
+    return typed(value.replace(",", ".")) if isinstance(value, str) else value
 
 
 def _candidates(seed: int) -> Iterator[Sum21]:

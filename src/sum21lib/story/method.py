@@ -53,7 +53,7 @@ def show_strategy(runs: Runs) -> None:
         f"{runs.settings.title} after {count(runs.settings.episodes, 'episode')}{pooled}, beside "
         f"the exact optimum. H hits and S sticks.{boxed}",
     )
-    notebook.attach(f"strategies/{method}.csv", strategy_csv(runs.policy))
+    notebook.attach(f"strategies/{method}.csv", strategy_csv(runs.policy, runs.game))
 
 
 @styled()

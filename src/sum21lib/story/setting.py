@@ -13,14 +13,15 @@ from sum21lib.control.loop import RENEWALS
 from sum21lib.control.schedules import DOUBT_POWER, SCHEDULES, TEXTBOOK_N0, UNIFORM_SHARE
 from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import expected_return, solve
-from sum21lib.story.words import count, decimals, fraction, listed
+from sum21lib.story.words import count, decimals, listed
+from sum21lib.tables import spelt
 
 
 def rules(game: Sum21) -> str:
     return (
         "Sum21, also known as Easy21 (Silver, 2015), is played against a dealer with an infinite "
         f"deck. A card is worth 1 to {game.max_card}, each equally likely. It is red with "
-        f"probability {fraction(game.red_probability)} and black otherwise; a black card adds to "
+        f"probability {spelt(game.red_probability)} and black otherwise; a black card adds to "
         "a sum and a red card subtracts. Each side starts with one black card, face up.\n\nThe "
         f"player *hits* (draws) or *sticks*. A sum above {game.bust_above} or below 1 is a bust, "
         f"with reward −1. After a stick the dealer draws until the sum is {game.dealer_sticks_at} "
@@ -85,7 +86,7 @@ def repeating(study: str) -> str:
 def options(game: Sum21, settings: Mapping[str, Any]) -> pd.DataFrame:
     """Two pairs of columns, to save paper."""
     cells = [
-        (f"--{name.replace('_', '-')}", fraction(value) if isinstance(value, float) else str(value))
+        (f"--{name.replace('_', '-')}", spelt(value) if isinstance(value, float) else str(value))
         for name, value in (dict(settings) | asdict(game)).items()
         if value is not None
     ]

@@ -1,11 +1,11 @@
 """Numbers and lists as a paper prints them."""
 
 from collections.abc import Iterable
-from fractions import Fraction
 from math import floor, log10
 from typing import Any
 
 from sum21lib.stats import bootstrap
+from sum21lib.tables import spelt as fraction  # noqa: F401
 
 
 def decimals(value: Any, places: int) -> str:
@@ -35,13 +35,3 @@ def count(number: int, noun: str) -> str:
 def listed(items: Iterable[str]) -> str:
     *rest, last = items
     return f"{', '.join(rest)} and {last}" if rest else last
-
-
-def fraction(value: float) -> str:
-    """Text that reads back as the same number: 1/3, or 0.25."""
-    simple = Fraction(value).limit_denominator(100)
-    return (
-        str(simple)
-        if float(simple) == value and round(value, 4) != value
-        else f"{value!r}".removesuffix(".0")
-    )
