@@ -64,7 +64,7 @@ def whole_and_top(curves: Curves) -> Figure:
     """The curves, and beside them their upper end enlarged."""
     figure = new_figure(2.9)
     whole, top = figure.subplots(1, 2)
-    for ax, title in (whole, "Whole range"), (top, "The top, enlarged"):
+    for ax, title in (whole, "From the first hands"), (top, "The top, enlarged"):
         _draw(ax, curves)
         ax.set_title(title)
     lowest = min(run.efficiency for runs in curves.values() for run in runs)

@@ -114,7 +114,7 @@ def mistakes(chart: Chart) -> pd.DataFrame:
         )
         for up, hand in cells
     ]
-    return pd.DataFrame(rows, columns=["Hand", "Up card", "The network", "Cents lost each time"])
+    return pd.DataFrame(rows, columns=["Hand", "Up card", "Network", "Cents lost"])
 
 
 def side_by_side(study: Study) -> pd.DataFrame:
