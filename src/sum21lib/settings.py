@@ -75,7 +75,8 @@ def seed_range(seed: Any, seeds: Any, episodes: int, most: int = MOST_SEEDS) -> 
     first = checks.whole("seed", seed, 0, checks.MAX_SEED - count + 1)
     if count * episodes > MOST_EPISODES_IN_ALL:
         raise InputError(
-            f"seeds × episodes comes to {count * episodes:,}; the limit is {MOST_EPISODES_IN_ALL:,}"
+            f"all seeds together would play {count * episodes:,} episodes or hands; "
+            f"the limit is {MOST_EPISODES_IN_ALL:,}"
         )
     return range(first, first + count)
 

@@ -11,7 +11,7 @@ from sum21lib.progress import progress_bar
 
 def register(commands: Commands) -> None:
     train = commands.add_parser("train", help="learn Sum21 with one method")
-    train.lists_methods = True
+    train.methods = "sum21lib.control.rules:METHODS"
     train.add_argument("method", metavar="METHOD")
     options.add_learning(train)
     options.add_workers(train)

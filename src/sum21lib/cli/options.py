@@ -33,16 +33,17 @@ WORDS = ("schedule", "traces")
 class Parser(argparse.ArgumentParser):
     """Refuses a shortened option, and reports a mistake as an InputError."""
 
-    lists_methods = False
+    methods = ""
+    """The "module:name" of what METHOD may be."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
 
     def format_help(self) -> str:
-        if self.lists_methods:  # Only this help waits for numba to load.
-            from sum21lib.control.rules import METHODS
+        if self.methods:  # Only this help waits for numba to load.
+            from pkgutil import resolve_name
 
-            self.epilog = f"methods: {', '.join(METHODS)}"
+            self.epilog = f"methods: {', '.join(resolve_name(self.methods))}"
         return super().format_help()
 
     def error(self, message: str) -> NoReturn:

@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         help="run a method's notebook over a grid",
         description="Any parameter but seed and seeds may be a list, 1,2,4, or a range, 0:1:0.1.",
     )
-    sweep.lists_methods = True
+    sweep.methods = "sum21lib.sweeps.experiments:EXPERIMENTS"
     sweep.add_argument("method", nargs="?", metavar="METHOD")
     sweep.add_argument("--grid", type=Path, metavar="FILE", help="parameters in YAML")
     sweep.add_argument("--out", metavar="DIR", help=f"where to write (default: {DEFAULT_OUT})")
