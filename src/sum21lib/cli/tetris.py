@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -124,10 +125,14 @@ def _watch(args: argparse.Namespace) -> None:
 def _evaluate(args: argparse.Namespace) -> None:
     from sum21lib.tetris.evaluation import evaluate
     from sum21lib.tetris.game import Setup
+    from sum21lib.tetris.storage import load_agent
 
     settings = given(args, *_GAME, "hold", "games", "max_pieces", "workers")
+    agent = load_agent(args.agent)
+    if agent.unfinished:
+        print(f"{agent.name} is from an unfinished run of `{agent.command}`", file=sys.stderr)
     with progress_bar("Playing") as progress:
-        result = evaluate(args.agent, progress=progress, **settings)
+        result = evaluate(agent, progress=progress, **settings)
     if args.json:
         return print_json(asdict(result))
     print(f"{result.agent}, {Setup(result.rules, result.height, result.hold)} (95% intervals)")

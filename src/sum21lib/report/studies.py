@@ -21,4 +21,5 @@ STUDIES = {
     "blackjack": Study(
         "A Network Learns Blackjack", ("blackjack",), "sum21lib.blackjack.study:Study"
     ),
+    "tetris": Study("Agents That Play Tetris", ("tetris",), "sum21lib.tetris.story.study:Study"),
 }

@@ -34,6 +34,8 @@ class Agent:
     """The command that makes it."""
     curve: list[dict[str, float]] = field(default_factory=list, repr=False)
     """How it fared while it was being made."""
+    unfinished: bool = False
+    """The best so far of a run that has not ended."""
 
     def policy(self) -> Any:
         """What the compiled loops take. Each thread needs its own."""

@@ -1,6 +1,7 @@
 """The files of a search or a training run: the agent so far, and a checkpoint to resume from."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,7 +44,9 @@ class Job:
         self.force = force
         if self.out and self.out.is_dir():
             raise InputError(f"{self.out} is a folder; give the name of a file")
-        self._check_ownership()
+        found = self._own_agent()
+        self.result = None if found is None or found.unfinished else found
+        """The agent, if the same command has already run to its end."""
 
     def resume(self, arrays: Arrays) -> dict[str, Any] | None:
         """Fill `arrays` from the checkpoint and return its notes, if there is one."""
@@ -68,31 +71,29 @@ class Job:
 
     def save(self, agent: Agent, arrays: Arrays, notes: dict[str, Any]) -> None:
         if self.out:
-            self._check_ownership()
+            self._own_agent()
             header = {"format": FORMAT, "version": VERSION, "command": self.command, "notes": notes}
             write_archive(_checkpoint(self.out), header, arrays)
-            save_agent(agent, self.out)
+            save_agent(replace(agent, unfinished=True), self.out)
 
     def finish(self, agent: Made) -> Made:
         if self.out:
-            self._check_ownership()
+            self._own_agent()
             save_agent(agent, self.out)
             _checkpoint(self.out).unlink(missing_ok=True)
         return agent
 
-    def _check_ownership(self) -> None:
-        """The same command makes the same agent, so only that one may be replaced unasked."""
+    def _own_agent(self) -> Agent | None:
+        """The agent that this very command left in `out`. Anything else there is refused."""
         if self.force or not self.out or not self.out.exists():
-            return
-        try:
-            ours = read_agent(self.out, "").command == self.command
-        except InputError:
-            ours = False
-        if not ours:
-            raise InputError(
-                f"{self.out} exists and was not made with these settings; "
-                "choose another name, or replace it with --force"
-            )
+            return None
+        with suppress(InputError):
+            if (agent := read_agent(self.out, self.origin["name"])).command == self.command:
+                return agent
+        raise InputError(
+            f"{self.out} exists and was not made with these settings; "
+            "choose another name, or replace it with --force"
+        )
 
 
 def _checkpoint(out: Path) -> Path:

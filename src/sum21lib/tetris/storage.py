@@ -85,6 +85,7 @@ def read_agent(path: Path, name: str) -> Agent:
             settings=dict(header["settings"]),
             command=header["command"],
             curve=list(header["curve"]),
+            unfinished="unfinished" in header,
         )
     except DAMAGE as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -97,7 +98,13 @@ def save_agent(agent: Agent, path: str | PathLike[str]) -> None:
     common = {field.name for field in fields(Agent)}
     own = {f.name: getattr(agent, f.name) for f in fields(agent) if f.name not in common}
     header = {"format": FORMAT, "version": VERSION, "kind": agent.kind, "command": agent.command}
-    rest = {"setup": asdict(agent.setup), "settings": agent.settings, "curve": agent.curve}
+    rest: dict[str, Any] = {
+        "setup": asdict(agent.setup),
+        "settings": agent.settings,
+        "curve": agent.curve,
+    }
+    if agent.unfinished:
+        rest["unfinished"] = True
     if isinstance(agent, LinearAgent):
         write_text(Path(path), json.dumps(header | own | rest, indent=1) + "\n")
     else:

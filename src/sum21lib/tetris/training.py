@@ -50,6 +50,8 @@ def train(
         checks.whole("workers", workers, 1, 1024)
     settings = {"placements": recipe.placements, "gamma": recipe.gamma, "seed": seed}
     job = Job(f"train {method}", setup, {"objective": objective, **settings}, out, force)
+    if job.result:
+        return job.result
 
     learner = LEARNERS[method](setup, for_score, recipe.gamma, seed)
     best = learner.parameters.copy()

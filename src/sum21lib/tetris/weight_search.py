@@ -62,6 +62,8 @@ def search(
         "seed": (seed := checks.seed(seed)),
     }
     job = Job("search", setup, settings, out, force)
+    if isinstance(job.result, LinearAgent):
+        return job.result
     centres = np.zeros((generations, len(names)))
     notes = job.resume({"centres": centres}) or {"done": 0, "curve": []}
     curve = notes["curve"]

@@ -128,7 +128,7 @@ class Study:
 
     @cached_property
     def random_speed(self) -> Benchmark:
-        return benchmark(**self._game, games=min(10**6, 1000 * self.games), seed=self.seed)
+        return benchmark(**self._game, games=min(10**6, 20_000 * self.games), seed=self.seed)
 
     def habits(self, agent: Agent) -> Habits:
         scene = scene_for(agent, self.setup.rules, self.setup.height, None, self.seed)

@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from sum21lib.story.words import fraction
 from sum21lib.tetris.agents import Agent
 from sum21lib.tetris.evaluation import Evaluation
 from sum21lib.tetris.learners import recipe_for
@@ -102,7 +101,7 @@ def speed(study: Study) -> pd.DataFrame:
 
 def options(study: Study) -> pd.DataFrame:
     values = {
-        "--effort": fraction(study.effort),
+        "--effort": study.effort,
         "--seeds": len(study.seeds),
         "--seed": study.seed,
         "--games": study.games,
