@@ -20,7 +20,7 @@ def test_a_tiny_report_holds_its_own_numbers_and_claims_no_more(tmp_path):
     [table] = [each for each in docx.Document(word).tables if each.cell(0, 0).text == "The study"]
     verdicts = {row.cells[0].text: row.cells[2].text for row in table.rows}
     assert verdicts["cards peaks near 88"] == verdicts["ranks is no better than cards"] == "Open"
-    assert set(pd.read_csv(tmp_path / "results.csv").encoding) == set(blackjack.ENCODINGS)
+    assert set(pd.read_csv(tmp_path / "blackjack-results.csv").encoding) == set(blackjack.ENCODINGS)
 
 
 @pytest.mark.parametrize("bad", [{"hands": 0}, {"hidden": "4,"}, {"long_seeds": 0}, {"recipe": 1}])
