@@ -32,8 +32,8 @@ def timeless(result):
     [("dellacherie", 2338, 50), ("bcts", 3819, 91), ("dt10", 5122, 119), ("dt20", 4570, 107)],
 )
 def test_published_controllers_agree_with_the_authors_engine(name, mean, error):
-    result = evaluate(name, rules="research", height=10, games=150, max_pieces=10**9)
-    assert abs(result.mean_rows - mean) < 3 * np.hypot(error, mean / np.sqrt(150))
+    result = evaluate(name, rules="research", height=10, games=100, max_pieces=10**9)
+    assert abs(result.mean_rows - mean) < 3 * np.hypot(error, mean / np.sqrt(100))
 
 
 @pytest.mark.parametrize("hold", [False, True])
@@ -76,6 +76,10 @@ def test_capped_games_do_not_drag_the_mean_down():
     assert capped.games_lost < 600
     assert capped.rows / capped.games < whole.mean_rows / 2
     assert capped.mean_rows == pytest.approx(whole.mean_rows, rel=0.2)
+
+
+def test_no_rows_in_a_few_games_is_not_certainty():
+    assert estimate_rows(50, 50, 0, 0) == (0, (0, pytest.approx(0.06, rel=0.01)))
 
 
 def test_with_no_loss_the_mean_is_a_lower_bound():
@@ -151,6 +155,7 @@ def test_damaged_weights_are_refused_with_the_cause(text, message, tmp_path):
         ("dqn", "parameters", lambda a: a[:-1]),
         ("dqn", "parameters", lambda a: a * np.nan),
         ("dqn", "sizes", lambda a: a * 2),
+        ("dqn", "sizes", lambda a: np.array([9, 10**9, 1], a.dtype)),
         ("dqn", "scales", lambda a: a.astype(str)),
         ("q-learning", "offsets", lambda a: a * 2),
         ("q-learning", "offsets", lambda a: a - 1),

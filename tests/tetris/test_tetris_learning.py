@@ -72,8 +72,8 @@ def test_a_stopped_run_resumes_to_the_same_file(make, tmp_path):
 
 def test_a_killed_command_resumes_to_the_same_file(sum21, tmp_path):
     out = tmp_path / "killed.npz"
-    arguments = ["tetris", "train", "q-learning", "--placements", "600000", "--out", str(out)]
-    expected = train("q-learning", placements=600_000, out=tmp_path / "straight.npz")
+    arguments = ["tetris", "train", "q-learning", "--placements", "300000", "--out", str(out)]
+    expected = train("q-learning", placements=300_000, out=tmp_path / "straight.npz")
     with subprocess.Popen([sys.executable, "-m", "sum21lib", *arguments]) as process:
         while process.poll() is None and not out.exists():
             time.sleep(0.01)

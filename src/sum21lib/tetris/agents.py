@@ -18,6 +18,7 @@ from sum21lib.tetris.policies import LEARNED_FEATURES
 from sum21lib.tetris.random_play import play_randomly, random_placement
 from sum21lib.workers import stop_if_abandoned
 
+MOST_UNITS = 1000
 PLACEMENTS_PER_CALL = 20_000
 """Compiled loops ignore Ctrl-C, so they return to Python this often."""
 
@@ -131,6 +132,8 @@ class NetworkAgent(Agent):
         known_inputs = inputs - LEARNED_FEATURES in (0, PIECE_COUNT)
         if not known_inputs or outputs != 1 or sizes.min() < 1:
             raise InputError("its layer sizes do not fit Tetris")
+        if sizes.sum() > MOST_UNITS:
+            raise InputError(f"it has more than {MOST_UNITS:,} units")
         count = int((sizes[:-1] + 1) @ sizes[1:])
         self.parameters = _checked("parameters", self.parameters, np.float32, count)
         self.scales = _checked("scales", self.scales, np.float32, LEARNED_FEATURES)

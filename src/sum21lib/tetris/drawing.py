@@ -59,7 +59,7 @@ class Painter:
             self._write(value, self._large, TEXT, right, 5.8 + 1.85 * line)
         for line, (key, effect) in enumerate(keys):
             self._write(key, self._small, TEXT, left, 5.2 + 0.9 * line)
-            self._write(effect, self._small, FAINT, left + 2.8, 5.2 + 0.9 * line)
+            self._write(effect, self._small, FAINT, left + 3.05, 5.2 + 0.9 * line)
         if banner:
             self._banner(*banner)
         return self.surface

@@ -142,6 +142,8 @@ def estimate_rows(
     if not lost:
         bound = rows / -log(0.05)
         return bound, (bound, None)
+    if not rows:  # The chance of a row in a game may still be this large.
+        return 0.0, (0.0, -log(0.05) / lost)
     mean = rows / lost
     if lost == games >= FEWEST_FOR_SPREAD:
         error = sqrt((games * squares - rows**2) / (games - 1)) / games

@@ -65,8 +65,8 @@ def scoring(study: Study) -> str:
 def goals(study: Study) -> str:
     scorer, survivor = study.fixed["dqn"], study.fixed["dqn-survival"]
     return (
-        "Reward and survival are different goals. Single rows pay 17 per piece and clears of four "
-        "pay 121, but they need a tall stack. Beside the shipped `dqn-survival`, the shipped "
+        "Reward and survival are different goals. Single rows pay 17 per piece; clears of four "
+        "pay 121, but need a tall stack. Beside the shipped `dqn-survival`, the shipped "
         f"`dqn` {_contrast(scorer, survivor)}."
     )
 
