@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -165,6 +166,17 @@ train(Sum21(12), "forward-sarsa", episodes=10, lam=0, alpha=1, gamma=1, epsilon=
 train(Sum21(), "linear-sarsa", episodes=10, schedule="textbook")
 print(sum(learn.stats.cache_hits.values()), sum(learn.stats.cache_misses.values()))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "0"]
+
+
+def test_finished_runs_leave_nothing_behind():
+    def generators():
+        gc.collect()
+        return sum(isinstance(each, np.random.SeedSequence) for each in gc.get_objects())
+
+    train(GAME, "td0", episodes=10)
+    before = generators()
+    train_seeds(GAME, "td0", episodes=10, seeds=20)
+    assert generators() == before
 
 
 def test_play_tells_what_a_mistake_cost(sum21):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+from numpy.random import Generator
 from platformdirs import user_cache_path
 
 from sum21lib.sources import fingerprint
@@ -16,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Without the runtime there is no reference counting on arrays, which otherwise costs as much as
 # the arithmetic. The price is that such code cannot allocate: callers pass in its work space.
 _LEAN = {"_nrt": False, "error_model": "numpy"}
+INLINED = _LEAN | {"forceinline": True}
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -23,6 +25,8 @@ def kernel(function: F, **options: Any) -> F:
 
     numba's own cache misses edits to callees in other files, so the folder is named after them.
     """
+    if Generator in function.__annotations__.values():
+        options["_nrt"] = True  # Only the runtime lets go of a Generator after the call.
     dispatcher = numba.njit(nogil=True, **_LEAN | options)(function)
     users_folder = numba.config.CACHE_DIR
     root = Path(users_folder or user_cache_path("sum21"))
@@ -35,4 +39,4 @@ def kernel(function: F, **options: Any) -> F:
 
 def inlined(function: F, **options: Any) -> F:
     """Let kernels call a function. From Python it stays an ordinary function."""
-    return cast(F, register_jitable(forceinline=True, **_LEAN | options)(function))
+    return cast(F, register_jitable(**INLINED | options)(function))

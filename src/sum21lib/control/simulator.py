@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import overload_method
 from numpy.random import Generator
 
-from sum21lib.compiled import inlined, kernel
+from sum21lib.compiled import INLINED, inlined, kernel
 from sum21lib.control.agent import Indices
 from sum21lib.mdp import MDP, TERMINAL, Floats
 
@@ -51,9 +51,7 @@ class Simulator(NamedTuple):
 
 
 def _let_kernels_call(method: Any) -> None:
-    options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
-
-    @overload_method(types.NamedTuple, method.__name__, jit_options=options)
+    @overload_method(types.NamedTuple, method.__name__, jit_options=INLINED)
     @wraps(method)  # numba reads the signature from it.
     def choose(self: Any, *arguments: Any) -> Any:
         return method if self.instance_class is Simulator else None
