@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: report lab test install-check benchmark
+.PHONY: report lab test install-check benchmark example
 
 report: $(VENV)/.base
 	$(BIN)/sum21 report $(ARGS)
@@ -23,6 +23,11 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/interfaces.py
+
+example: $(VENV)/.base
+	$(BIN)/sum21 report --out outputs/fresh
+	mkdir -p outputs/example
+	cd outputs/fresh && cp sum21-report.pdf figures/backward-sarsa-strategy.png figures/learning-curves.png ../example
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

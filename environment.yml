@@ -20,7 +20,6 @@ dependencies:
   - papermill>=2.6
   - pillow>=11.0
   - platformdirs>=4.3
-  - python-docx>=1.2
   - pyyaml>=6.0.2
   - rich>=13.9
   - scipy>=1.15
@@ -31,5 +30,6 @@ dependencies:
   - pip:
       - pygame-ce>=2.5.3
       - pypandoc-binary>=1.17,<1.18
+      - python-docx>=1.2
       - typst>=0.14.9,<0.15
       - --editable .

@@ -58,6 +58,25 @@ FEATURES = {
         "files", (1, 30, 300), "grade class --json",
         "[s.grade(f'class/{{i}}.csv') for i in range({n})]",
     ),
+    "blackjack": Feature(
+        "hands", (10**5, 10**7, 10**8), "blackjack train sum-dealer --hidden 12,12 --hands {n}",
+        "from sum21lib.blackjack import train; train('sum-dealer', hidden=(12, 12), hands={n})",
+    ),
+    "tetris-evaluate": Feature(
+        "games", (10, 100, 1000), "tetris evaluate dt20 --rules research --height 12 --games {n}",
+        "from sum21lib.tetris import evaluate\n"
+        "evaluate('dt20', rules='research', height=12, games={n})",
+    ),
+    "tetris-search": Feature(
+        "placements", (400, 4000, 40000),
+        "tetris search --height 9 --generations 12 --placements {n} --out a.json",
+        "from sum21lib.tetris import search; search(height=9, generations=12, placements={n})",
+    ),
+    "tetris-train": Feature(
+        "placements", (10**5, 10**6, 10**7),
+        "tetris train dqn --height 16 --placements {n} --out a.npz",
+        "from sum21lib.tetris import train; train('dqn', height=16, placements={n})",
+    ),
 }  # fmt: skip
 
 

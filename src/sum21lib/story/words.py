@@ -5,7 +5,6 @@ from math import floor, log10
 from typing import Any
 
 from sum21lib.stats import bootstrap
-from sum21lib.tables import spelt as fraction  # noqa: F401
 
 
 def decimals(value: Any, places: int) -> str:
