@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from sum21lib import InputError, Sum21, solve, train, train_seeds
+from sum21lib import InputError, Sum21, solve, store, train, train_seeds, training
 from sum21lib.control.rules import METHODS
 from sum21lib.errors import Sum21Error
 from sum21lib.features import feature_table
@@ -177,6 +177,20 @@ def test_finished_runs_leave_nothing_behind():
     before = generators()
     train_seeds(GAME, "td0", episodes=10, seeds=20)
     assert generators() == before
+
+
+def test_a_builds_notebooks_share_runs_of_the_same_settings_only(tmp_path, monkeypatch):
+    def q(game=GAME, **settings):
+        return train(game, "backward-sarsa", episodes=50_000, **settings).q.tobytes()
+
+    variations = [{}, {"lam": 0.6}, {"seed": 1}, {"gamma": 0.9}, {"game": Sum21(9)}]
+    fresh = [q(**each) for each in variations]
+    monkeypatch.setenv(store.FOLDER, str(tmp_path))
+    assert [q(**each) for each in variations] == fresh
+    next(tmp_path.glob("*.npz")).write_bytes(b"damaged")
+    assert [q(**each) for each in variations] == fresh
+    monkeypatch.delattr(training, "_learn")
+    assert [q(**each) for each in variations] == fresh
 
 
 def test_play_tells_what_a_mistake_cost(sum21):

@@ -15,6 +15,8 @@ from sum21lib.sources import fingerprint
 
 FOLDER = "SUM21_RUNS"
 """The environment variable by which a build names the folder to its kernels."""
+FEWEST_EPISODES = 50_000
+"""A shorter run is made sooner than it is read."""
 KEPT_BYTES = 60_000_000
 
 

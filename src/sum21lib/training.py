@@ -85,7 +85,8 @@ def new_agent(game: Game, settings: Settings) -> Agent:
 def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run:
     # Only these are known to be told apart by their repr.
     named = type(game) is Sum21 and settings.features is None
-    key = (game, settings.method, settings.in_use(), seed) if named else None
+    worth_it = settings.episodes >= store.FEWEST_EPISODES
+    key = (game, settings.method, settings.in_use(), seed) if named and worth_it else None
     arrays = store.reuse(key, lambda: _learn(game, settings, seed, progress))
     return Run(game, settings, seed, checkpoints(settings.episodes), **arrays)
 

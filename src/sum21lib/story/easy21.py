@@ -1,8 +1,7 @@
 """David Silver's Easy21 exercise, with errors measured against the exact values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,11 +43,19 @@ class LambdaStudy:
     """One method at every λ."""
 
     runs: dict[float, Runs]
+    """Only for λ = 0 and 1: the others' histories would fill memory and are not drawn."""
+    summary: Summary
 
-    @cached_property
-    def summary(self) -> Summary:
-        rows = [(lam, run.seed, run.mse) for lam, runs in self.runs.items() for run in runs]
-        return Summary(pd.DataFrame(rows, columns=["lam", "seed", "mse"]), ["lam"], "mse")
+    @classmethod
+    def train(cls, at: Callable[[float], Runs]) -> "LambdaStudy":
+        ends, rows = {}, []
+        for lam in LAMBDAS:
+            runs = at(lam)
+            rows += [(lam, run.seed, run.mse, run.regret) for run in runs]
+            if lam in (0, 1):
+                ends[lam] = runs
+        results = pd.DataFrame(rows, columns=["lam", "seed", "mse", "regret"])
+        return cls(ends, Summary(results, ["lam"], "mse"))
 
     @property
     def lowest_error(self) -> float:
@@ -111,9 +118,8 @@ class Exercise:
             )
 
         def at_every_lambda(method: str, **own: Any) -> LambdaStudy:
-            return LambdaStudy(
-                {lam: runs(method, settings["episodes"], lam=lam, **own) for lam in LAMBDAS}
-            )
+            episodes = settings["episodes"]
+            return LambdaStudy.train(lambda lam: runs(method, episodes, lam=lam, **own))
 
         return cls(
             game,
@@ -161,11 +167,11 @@ class Exercise:
             name: f"{self.settings[name]:,}"
             for name in ("episodes", "monte_carlo_episodes", "seeds")
         }
-        named = {"monte-carlo": self.monte_carlo}
-        for method, study in (("sarsa", self.tabular), ("linear-sarsa", self.linear)):
-            named |= {f"{method}-{lam:g}": runs for lam, runs in study.runs.items()}
-        for name, runs in named.items():
-            values |= {f"{name}.{s}": figures(runs.each(s).mean()) for s in ("mse", "regret")}
+        for score in ("mse", "regret"):
+            values[f"monte-carlo.{score}"] = figures(self.monte_carlo.each(score).mean())
+            for method, study in (("sarsa", self.tabular), ("linear-sarsa", self.linear)):
+                means = study.summary.results.groupby("lam")[score].mean()
+                values |= {f"{method}-{lam:g}.{score}": figures(x) for lam, x in means.items()}
         return values
 
     def discussion(self) -> str:
