@@ -74,14 +74,16 @@ def test_pictures_of_every_source_arrive(tmp_path):
     png = BytesIO()
     Image.new("P", (30, 20)).save(png, "PNG")
     (tmp_path / "drawing.svg").write_text(SVG)
-    pasted = {"a.png": {"image/png": base64.b64encode(png.getvalue()).decode()}}
+    encoded = base64.b64encode(png.getvalue()).decode()
+    pasted = {"a.png": {"image/png": encoded}}
     cell = new_markdown_cell(
         "![Pasted](attachment:a.png)\n\n![Drawn](drawing.svg)", attachments=pasted
     )
-    for text in write(tmp_path, cell, showing({"image/svg+xml": SVG})):
+    embedded = showing({"text/html": f'<img src="data:image/png;base64,{encoded}">'})
+    for text in write(tmp_path, cell, showing({"image/svg+xml": SVG}), embedded):
         assert "Figure 1: Pasted" in text
         assert "Figure 2: Drawn" in text
-    assert len(docx.Document(tmp_path / "paper.docx").inline_shapes) == 3
+    assert len(docx.Document(tmp_path / "paper.docx").inline_shapes) == 4
 
 
 def test_frames_with_several_levels_of_labels_arrive(tmp_path):

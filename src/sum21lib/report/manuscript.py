@@ -2,10 +2,11 @@
 
 import mimetypes
 import re
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -146,6 +147,9 @@ def _as_typed(language: str, text: str) -> Node:
 
 
 def _load(target: str, fragment: Fragment) -> dict[str, bytes]:
+    if embedded := re.fullmatch(r"data:([\w/+]+);base64,(.*)", target):
+        with suppress(ValueError):
+            return {embedded[1]: b64decode(embedded[2])}
     if re.match(r"(https?|ftp|data):", target):
         raise InputError(f"save the picture {target[:80]} as a file, and name that file")
     path = fragment.folder / target
