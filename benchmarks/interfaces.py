@@ -68,7 +68,7 @@ FEATURES = {
         "evaluate('dt20', rules='research', height=12, games={n})",
     ),
     "tetris-search": Feature(
-        "placements", (400, 4000, 40000),
+        "placements", (1000, 10_000, 100_000),
         "tetris search --height 9 --generations 12 --placements {n} --out a.json",
         "from sum21lib.tetris import search; search(height=9, generations=12, placements={n})",
     ),

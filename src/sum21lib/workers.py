@@ -1,5 +1,6 @@
 """Run independent tasks on this machine's cores, or on a Dask cluster."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -82,4 +83,6 @@ def _cluster(address: str) -> Iterator[Pool]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the scheduler at {address!r}: {error}") from None
     with client:
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("Waiting for workers to join %s", address)
         yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1)

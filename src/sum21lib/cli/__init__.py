@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from sum21lib.cli.options import Parser, parse
 from sum21lib.errors import InputError, Sum21Error
@@ -27,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small and our own threads fill the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):  # A Windows pipe cannot hold every character.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parse(build_parser(), sys.argv[1:] if argv is None else argv)
         args.run(args)

@@ -94,7 +94,7 @@ def _dip(study: Comparison) -> str:
         [run.curve_of("expected_return") for runs in study.main.values() for run in runs], axis=0
     )
     checkpoints, lowest = next(iter(study.main.values())).checkpoints, curves.argmin()
-    if not 0 < lowest < len(curves) - 1:
+    if not 0 < lowest < len(curves) - 1 or curves[lowest] > always_sticking(study.game) - TIE:
         return ""
     return (
         "**Why the curves fall first.** An empty table breaks its ties by sticking, which earns "
