@@ -9,6 +9,7 @@ from sum21lib.tetris.story.study import LEARNERS, Study
 from sum21lib.tetris.training import CHECKPOINTS, VALIDATION_PIECES
 
 Ends = tuple[float, float | None] | None
+LASTS = ("lasts longer", "loses sooner")
 
 
 def abstract(study: Study) -> str:
@@ -19,8 +20,9 @@ def abstract(study: Study) -> str:
         "We compare published Tetris controllers, a weight search, tabular Q-learning and deep "
         f"Q-networks under {study.setup}. This run trained four agents on "
         f"{count(len(study.seeds), 'seed')}, with {study.effort * 100:g}% of the default training. "
-        f"Their mean rows per game were {rows}. The network earned {plain} per piece, and "
-        f"{holding} with Hold. Agents marked *shipped* were made beforehand, and only scored here."
+        f"With each agent's middle seed, mean rows per game were {rows}. The network earned "
+        f"{plain} per piece, and {holding} with Hold. Agents marked *shipped* were made "
+        "beforehand, and only scored here."
     )
 
 
@@ -83,10 +85,10 @@ def hold(study: Study) -> str:
 
 def record(study: Study) -> str:
     best, rival = study.small_board["best"], study.small_board["dt10"]
-    verdict = _compare(best.mean_rows_interval, rival.mean_rows_interval, "longer", "less long")
+    verdict = _compare(best.mean_rows_interval, rival.mean_rows_interval, *LASTS)
     return (
         f"Over {count(study.games, 'game')} each, `best` "
-        + (f"lasts {verdict} than `dt10`" if verdict else "cannot be told apart from `dt10`")
+        + (f"{verdict} than `dt10`" if verdict else "cannot be told apart from `dt10`")
         + " ([the table](#small-board))."
     )
 
@@ -98,9 +100,9 @@ def _rows(result: Evaluation) -> str:
 def _contrast(first: Evaluation, second: Evaluation) -> str:
     ends = first.reward_per_piece_interval, second.reward_per_piece_interval
     earns = _compare(*ends, "more", "less") or "no clearly different reward"
-    lasts = _compare(first.mean_rows_interval, second.mean_rows_interval, "longer", "less long")
+    lasts = _compare(first.mean_rows_interval, second.mean_rows_interval, *LASTS)
     rewards = " against ".join(decimals(result.reward_per_piece, 1) for result in (first, second))
-    length = f"lasts {lasts}" if lasts else "these games cannot tell which lasts longer"
+    length = lasts or "these games cannot tell which lasts longer"
     rows = f"{_rows(first)} rows against {_rows(second)}"
     return f"earns {earns} per piece ({rewards}), and {length} ({rows})"
 
