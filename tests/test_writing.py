@@ -70,6 +70,11 @@ def test_markdown_keeps_what_pandoc_would_drop(tmp_path):
     assert docx_xml(tmp_path / "paper.docx").count("<m:oMath>") == 2
 
 
+def test_words_in_maths_keep_their_spaces(tmp_path):
+    write(tmp_path, new_markdown_cell(r"$$a \text{ and } b$$"))
+    assert '<m:t xml:space="preserve"> and </m:t>' in docx_xml(tmp_path / "paper.docx")
+
+
 def test_pictures_of_every_source_arrive(tmp_path):
     png = BytesIO()
     Image.new("P", (30, 20)).save(png, "PNG")

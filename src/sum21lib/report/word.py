@@ -11,7 +11,7 @@ import docx
 from docx.enum.table import WD_TABLE_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor
 
 from sum21lib.report import pandoc
@@ -29,6 +29,7 @@ FIXED_DATE = datetime(2000, 1, 1)
 """So that the same run gives the same bytes."""
 LONGEST_PROPERTY = 255
 BRACKETED_BASE = re.compile(r"(?<!\\left)(\((?:[^()&]|\([^()]*\))*\))(?=\s*[\^_])")
+WIDE_LETTER = re.compile("[mwA-Z%]")
 W = nsdecls("w")
 
 
@@ -48,6 +49,10 @@ def write_docx(blocks: list[Node], front: Front, folder: Path) -> bytes:
             width / picture.width if picture.width >= Pt(419) else 1, Mm(200) / picture.height
         )
         picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
+        # LibreOffice's own margins would push a full-width picture past the text.
+        picture._inline.attrib.update({"distL": "0", "distR": "0"})
+    for run in document.element.xpath("//m:t"):
+        run.set(qn("xml:space"), "preserve")  # The spaces in \text{ and }.
     return _saved(document)
 
 
@@ -113,10 +118,7 @@ def _finish_table(table: Any, page_width: int) -> None:
     rows = [row.cells for row in table.rows]
     header, *body = ([cell.text for cell in cells] for cells in rows)
     letters = [
-        3
-        + max(
-            1.15 * max(map(len, head.split()), default=0), min(max(map(len, cells), default=0), 45)
-        )
+        3 + max(1.15 * _widest(head.split()), min(_widest(cells), 45))
         for head, *cells in zip(header, *body, strict=True)
     ]
     letter_width = min(Pt(0.56 * TABLE_POINTS), page_width / sum(letters))
@@ -133,6 +135,11 @@ def _finish_table(table: Any, page_width: int) -> None:
     after = table._tbl.getnext()
     if after is not None and after.tag.endswith("}p"):
         after.get_or_add_pPr().spacing_before = Pt(12)
+
+
+def _widest(texts: list[str]) -> float:
+    """In letters of middling width."""
+    return max((len(text) + 0.7 * len(WIDE_LETTER.findall(text)) for text in texts), default=0)
 
 
 def _saved(document: Any) -> bytes:
