@@ -66,7 +66,8 @@ class LambdaStudy:
         figure = new_figure(2.7)
         by_lambda, by_episodes = figure.subplots(1, 2)
         self.summary.plot(by_lambda)
-        learning_curves({f"λ = {lam:g}": self.runs[lam] for lam in (0.0, 1.0)}, by_episodes, "mse")
+        labelled = {f"λ = {lam:g}": runs for lam, runs in self.runs.items()}
+        learning_curves(labelled, by_episodes, "mse")
         empty = _empty_error(self.runs[0].game)
         by_episodes.axhline(empty, color=GREY, linewidth=0.7, linestyle=":", label="All zeros")
         by_episodes.legend()
