@@ -32,6 +32,7 @@ dependencies:
   - pyyaml>=6.0.2
   - rich>=13.9
   - scipy>=1.15
+  - seaborn>=0.13.2
   - threadpoolctl>=3.5
   - tinycss2>=1.2
   - tqdm>=4.67
