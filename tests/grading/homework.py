@@ -194,3 +194,37 @@ for _ in range(3000):
         row["visits"] += 1
         row[a] += 0.1 * (r - row[a])
 """
+
+IN_GLOBALS = """
+import random
+import numpy as np
+
+mine = theirs = 0
+info = np.zeros((10, 21, 4))  # Two values, and then two counts.
+
+def card():
+    return random.randint(1, 10) * random.choice([1, 1, -1])
+
+def step(action):
+    global mine, theirs
+    if action == 0:
+        mine += card()
+        return -(not 1 <= mine <= 21), not 1 <= mine <= 21
+    while 1 <= theirs < 17:
+        theirs += card()
+    return (mine > theirs) - (mine < theirs) if 1 <= theirs <= 21 else 1, True
+
+def step_size(d, p, a):
+    return 1 / info[d, p, 2 + a]
+
+for _ in range(3000):
+    mine, theirs, over, seen = random.randint(1, 10), random.randint(1, 10), False, []
+    while not over:
+        d, p, a = theirs - 1, mine - 1, random.randrange(2)
+        if {is_new}:
+            seen.append((d, p, a))
+        reward, over = step(a)
+    for d, p, a in seen:
+        info[d, p, 2 + a] += 1
+        info[d, p, a] += step_size(d, p, a) * (reward - info[d, p, a])
+"""

@@ -109,6 +109,19 @@ def test_a_game_that_also_deals_and_rows_that_also_count(tmp_path):
     assert [run.method for run in found.runs] == ["monte-carlo"]
 
 
+def test_a_game_in_globals_and_counts_in_the_array_of_values(tmp_path):
+    found = check_homework(written(tmp_path, homework.IN_GLOBALS.format(is_new=True)))
+    assert found, found
+    assert [(run.method, run.parameters["alpha"]) for run in found.runs] == [("monte-carlo", "1/N")]
+    assert found.game.passed
+
+
+def test_a_mistake_that_we_have_no_name_for_gets_none(tmp_path):
+    by_state = homework.IN_GLOBALS.format(is_new="p not in [pair[1] for pair in seen]")
+    [run] = check_homework(written(tmp_path, by_state)).runs
+    assert (run.verdict, run.likely_mistakes) == ("failed", [])
+
+
 def test_a_file_of_definitions_is_called(tmp_path):
     file = written(tmp_path, homework.CELLS[0].partition("inline\n")[2] + FUNCTION)
     assert [run.method for run in check_homework(file).runs] == ["q-learning"]

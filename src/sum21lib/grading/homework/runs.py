@@ -45,7 +45,10 @@ def judge_run(run: Run, plays: Iterable[Play], asked: Asked, places: Sequence[Pl
         return unchecked(asked, f"its table never changed in {run.steps:,} steps of play")
     histories = [[gap.changes.get(place) for gap in stretch.gaps] for place in places]
     places = [p for k, p in enumerate(places) if histories[k] not in histories[:k]]  # Not copies.
-    why = "what its step function takes and returns could not be told; name it with --step"
+    why = (
+        "its game shows neither Gymnasium's results nor the two sums and the reward of Sum21; "
+        "if another function plays one step, name that with --step"
+    )
     for play in plays:
         found = []
         for reading in readings(run, play, places):

@@ -43,10 +43,10 @@ def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:
     """A wrong update may pass for a small step, so that only the next one shows as a rise."""
     assert right.wrong
     how_usual, laws = usual_sizes(record, (mistaken or right).style)
-    meant = {each[1:4]: each.alpha for each in mistaken.sizes} if mistaken else {}
+    meant = {each.place: each.alpha for each in mistaken.sizes} if mistaken else {}
     latest: dict[Cell, float] = {}
     for update in Reader(record, right.style):
-        alphas = [meant[update[1:4]]] if update[1:4] in meant else []
+        alphas = [meant[update.place]] if update.place in meant else []
         if not alphas and how_usual > 0.3:
             alphas = [law(update) for law in laws]
         near = (abs(update.alpha - alpha) <= update.error + 1e-3 * alpha for alpha in alphas)
@@ -70,9 +70,9 @@ def wrong_update(record: Record, style: Style, update: Update, alpha: float) -> 
         target = own[0].targets()[0]
         change = target - Worked(update.old) if own[0].change is None else own[0].change
         value = Worked(update.old) + Worked(alpha) * change
-        should = (
-            f"{name} should become {getattr(value, 'text', old)} = {shown(value)}, but {result}."
-        )
+        right, new = _told_apart(value, update.new)
+        result = f"it stayed {new}" if update.new == update.old else f"it became {new}"
+        should = f"{name} should become {getattr(value, 'text', old)} = {right}, but {result}."
     else:
         aims = ", ".join(shown(move.targets()[0]) for move in own[:STEPS_SHOWN])
         should = f"{name} should move from {old} towards {aims} in turn, but {result}."

@@ -13,7 +13,7 @@ from sum21lib.grading.learners.fitting import Fit, fit, has_a_law, step_size
 from sum21lib.grading.learners.mistakes import mistakes
 from sum21lib.grading.learners.record import Cell, Episode, Record
 from sum21lib.grading.learners.targets import OFFLINE, Replay, Style
-from sum21lib.grading.learners.updates import STRAY
+from sum21lib.grading.learners.updates import STRAY, Reader
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
 
 FEWEST_UPDATES, FEWEST_LOOKING_AHEAD = 15, 5
@@ -210,14 +210,22 @@ class Judge:
             for mistake in mistakes(self.record, right.style, self.stated.get("traces")):
                 if of_settings or not mistake.is_of_settings:
                     mistaken = self._fit(mistake.made_in(right.style))
-                    if self._explains(mistaken):
+                    if self._explains(mistaken, right):
                         return Named(right, mistaken, [mistake.words])
         return None
 
-    def _explains(self, mistaken: Fit) -> bool:
+    def _explains(self, mistaken: Fit, right: Fit) -> bool:
+        """Where the right style fails, the mistaken one must not get by on guesses."""
         exact = mistaken.is_exact and len(mistaken.unexplained) <= mistaken.repeated / 10
         exact = exact and mistaken.unseen <= mistaken.checked / 4
-        return exact and mistaken.checked >= FEWEST_UPDATES and has_a_law(mistaken.sizes)
+        if not (exact and mistaken.checked >= FEWEST_UPDATES and has_a_law(mistaken.sizes)):
+            return False
+        if right.wrong and right.wrong.place in {each.place for each in mistaken.unexplained}:
+            return False
+        alphas = {each.place: each.alpha for each in Reader(self.record, right.style)}
+        sure = [each for each in mistaken.sizes if not each.guessed]
+        telling = [each for each in sure if not each.has(alphas.get(each.place, inf))]
+        return len(telling) >= len(mistaken.sizes) - len(sure)
 
     def _nearest(self) -> Fit:
         """The right style under which most updates have a simple step size."""
@@ -226,8 +234,8 @@ class Judge:
             meant = (each.style.method in self.hints[:1]) + self._is_as_declared(each.style)
             strays = bool(each.wrong and each.wrong.kind == STRAY)
             rare = each.style.method in RARE and each.style.method not in self.hints
-            share = evidence.usual_sizes(self.record, each.style)[0]
-            return share + 0.2 * (meant - 2 * strays - 3 * rare)
+            simple = evidence.usual_sizes(self.record, each.style)[0]
+            return simple + 0.2 * (meant - 2 * strays - 3 * rare)
 
         best: dict[object, Fit] = {}
         for each in self._leaders():

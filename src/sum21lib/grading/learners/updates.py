@@ -35,6 +35,10 @@ class Update(NamedTuple):
     """Whether the target holds more than the last reward."""
 
     @property
+    def place(self) -> tuple[int, int, Cell]:
+        return self.episode, self.t, self.cell
+
+    @property
     def is_sharp(self) -> bool:
         return self.kind == SINGLE and self.error < SHARP * self.alpha
 

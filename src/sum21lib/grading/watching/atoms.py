@@ -23,7 +23,7 @@ def attributes(value: Any) -> dict[str, Any]:
         return vars(value) if is_users(vars(value).get("__file__")) else {}
     if kind.__name__ in (SimpleNamespace.__name__, "Namespace"):
         return vars(value)
-    if isinstance(value, type) or not _is_students(kind):
+    if isinstance(value, type | Enum) or not _is_students(kind):
         return {}
     slots = {name: getattr(value, name, None) for name in vars(kind).get("__slots__", ())}
     return slots | getattr(value, "__dict__", {})

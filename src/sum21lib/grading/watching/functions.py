@@ -4,7 +4,7 @@ import dis
 import inspect
 import re
 from functools import cache
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from sum21lib.grading.watching.variables import EPSILONS, REWARDS
@@ -13,6 +13,7 @@ _STEPS = (
     r"step|advance|play|move|transition|simulat|interact|(take|do|execute|perform|apply|make)_?act"
     r"|^(act|env|environment|game|easy_?21)$"
 )
+_NOT_STEPS = r"size|rate|alpha|count|display|replay|print|plot|^log"
 _ACTIONS = r"a|act|a_\w+|\w*action\w*|move|choice|decision|hit|stick"
 _STATES = r"s|st|\w*state|obs\w*"
 _OF_A_LEARNER = r"r|\w*rew\w*|q|q_\w+|policy|agent|\w*episodes"
@@ -34,11 +35,21 @@ def arguments_of(frame: FrameType) -> dict[str, Any]:
     return {name: known[name] for name in parameters(frame.f_code) if name in known}
 
 
+def surroundings(frame: FrameType) -> dict[str, Any]:
+    """The global and enclosing variables that it uses, where a game may keep its state."""
+    code, known = frame.f_code, frame.f_globals
+    used = {name: known[name] for name in code.co_names if name in known}
+    used |= {name: frame.f_locals.get(name) for name in code.co_freevars}
+    return {name: value for name, value in used.items() if not isinstance(value, ModuleType)}
+
+
 def may_be_a_step(code: CodeType) -> bool:
     """It takes an action, and nothing that a learner would."""
     names = [name.lower() for name in parameters(code) if name != "self"]
     name = code.co_name.lower().strip("_")
-    if code.co_flags & inspect.CO_GENERATOR or not re.search(_STEPS, name):
+    if code.co_flags & inspect.CO_GENERATOR or re.search(_NOT_STEPS, name):
+        return False
+    if not re.search(_STEPS, name):
         return False
     unnamed = name == "step" and not all(re.fullmatch(f"{_STATES}|env", each) for each in names)
     takes_action = unnamed or any(re.fullmatch(_ACTIONS, each) for each in names)

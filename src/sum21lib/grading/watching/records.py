@@ -1,6 +1,6 @@
 """Put a watched run in the terms of the methods: numbered states and actions, and episodes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, product
@@ -16,6 +16,7 @@ from sum21lib.grading.watching.tables import Entries
 from sum21lib.grading.watching.variables import Place
 
 SAMPLES, PATHS_SAMPLED = 200, 6
+STEPS_SAMPLED, FEWEST_COUNTED = 500, 60
 
 
 class Play(NamedTuple):
@@ -75,8 +76,8 @@ def readings(run: Run, play: Play, places: Sequence[Place]) -> Iterator[Reading]
         if sum(map(min, *moved)) < min(map(sum, moved)) / 4:
             groups.insert(0, (one, other))
     for group in groups:
-        first = _joined(group, stretch.first)
-        changes = [_joined(group, gap.changes) for gap in stretch.gaps]
+        tables = [stretch.first, *(gap.changes for gap in stretch.gaps)]
+        first, *changes = _without_counts([_joined(group, each) for each in tables])
         numbers = {action: a for a, action in enumerate(play.actions)}
         known = {state: play.parts(state) for state in {step.state for step in play.steps}}
         pairs = [(known[step.state], numbers[step.action]) for step in play.steps]
@@ -98,6 +99,29 @@ def _joined(group: tuple[Place, ...], tables: dict[Place, Entries]) -> Entries:
         for half, place in enumerate(group)
         for path, value in tables.get(place, {}).items()
     }
+
+
+def _without_counts(changes: list[Entries]) -> list[Entries]:
+    """One array may hold visit counts beside the values, as in info[dealer, player, 2] += 1."""
+    latest: Entries = {}
+    rises: dict[tuple[int, Any], list[float]] = defaultdict(list)
+    for entries in changes[:STEPS_SAMPLED]:
+        for path, value in entries.items():
+            for column in enumerate(path):
+                rises[column].append(value - latest.get(path, 0))
+        latest |= entries
+    counts = {column for column, each in rises.items() if _is_counting(each)}
+    if not counts:
+        return changes
+    return [
+        {path: value for path, value in entries.items() if counts.isdisjoint(enumerate(path))}
+        for entries in changes
+    ]
+
+
+def _is_counting(rises: list[float]) -> bool:
+    rises = [*filter(None, rises)]
+    return rises.count(1) >= max(FEWEST_COUNTED, len(rises) / 2) and {*rises} <= {*range(20)}
 
 
 def _short_name(names: list[str]) -> str:

@@ -8,8 +8,13 @@ from types import CodeType, FrameType
 from typing import Any
 
 from sum21lib.grading.watching.atoms import fields, plain
-from sum21lib.grading.watching.calls import Call, in_gymnasiums_form
-from sum21lib.grading.watching.functions import arguments_of, noted_names, state_and_action
+from sum21lib.grading.watching.calls import Call, Fields, in_gymnasiums_form
+from sum21lib.grading.watching.functions import (
+    arguments_of,
+    noted_names,
+    state_and_action,
+    surroundings,
+)
 from sum21lib.grading.watching.runs import Frames, Run
 from sum21lib.grading.watching.sites import Key, Sites, loops_of
 from sum21lib.grading.watching.variables import constants
@@ -141,7 +146,13 @@ class Watcher:
         if run is None or not self.review(run, frames):
             return self._until_return(frame, lambda result: None) if sys.gettrace() else None
         is_own = is_users(frame.f_code.co_filename)
-        before = dict(fields(arguments)) if is_own else {}
+
+        def held(**result: Any) -> Fields:
+            """All that a game of the student's own may keep its state in."""
+            outside = {} if given or "self" in arguments else surroundings(frame)
+            return dict(fields(result | arguments)) | dict(fields(outside)) if is_own else {}
+
+        before = held()
         state, begins = self._states.get(id(owner), (None, True))
         state = plain(given) if given else state
         if id(owner) in self._shows_its_state and not given:  # The learner may have set it.
@@ -157,8 +168,7 @@ class Watcher:
                 if getattr(owner, "truncated", None) is True and not is_own:
                     played = played._replace(terminated=False)
                 self._states[id(owner)] = played.after, False
-            after = dict(fields({"result": result} | arguments)) if is_own else {}
-            run.add(Call(played, before, after))
+            run.add(Call(played, before, held(result=result)))
             self._is_open = True
 
         return self._until_return(frame, on_return)
