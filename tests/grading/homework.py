@@ -228,3 +228,36 @@ for _ in range(3000):
         info[d, p, 2 + a] += 1
         info[d, p, a] += step_size(d, p, a) * (reward - info[d, p, a])
 """
+
+AGAIN_AND_AGAIN = """
+import gymnasium
+from collections import defaultdict
+env = gymnasium.make("Blackjack-v1")
+
+def predict(episodes):
+    V, returns = defaultdict(float), defaultdict(list)
+    for _ in range(episodes):
+        (s, _), done, seen = env.reset(), False, []
+        while not done:
+            seen.append(s)
+            s, r, done, _, _ = env.step(int(s[0] < 18))
+        for s in seen:
+            returns[s].append(r)
+            V[s] = sum(returns[s]) / len(returns[s])
+
+for episodes in 100, 200, 400:
+    predict(episodes)
+"""
+
+LOOKS_AHEAD = """
+Q = {((mine, theirs), a): 0.0 for mine in range(1, 22) for theirs in range(1, 11) for a in (0, 1)}
+for _ in range(2000):
+    s, over = environment([], 0)[0], False
+    while not over:
+        a = random.randrange(2)
+        after, r = environment(s, a)
+        if not (over := a or r):
+            environment(after, 0)
+        Q[tuple(s), a] += 0.1 * (r + (0 if over else Q[tuple(after), 0]) - Q[tuple(s), a])
+        s = after
+"""

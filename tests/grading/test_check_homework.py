@@ -122,6 +122,16 @@ def test_a_mistake_that_we_have_no_name_for_gets_none(tmp_path):
     assert (run.verdict, run.likely_mistakes) == ("failed", [])
 
 
+def test_short_runs_on_one_dictionary_after_another_pass(tmp_path):
+    assert check_homework(written(tmp_path, homework.AGAIN_AND_AGAIN))
+
+
+def test_a_game_is_not_blamed_for_steps_that_the_learner_throws_away(tmp_path):
+    unmarked = homework.ALL_IN_ONE.replace(", int(not 1 <= mine <= 21)", "").replace("0, 0", "0")
+    text = unmarked.replace("else 1, 1", "else 1").partition("Q = {}")[0] + homework.LOOKS_AHEAD
+    assert check_homework(written(tmp_path, text)).game.passed
+
+
 def test_a_file_of_definitions_is_called(tmp_path):
     file = written(tmp_path, homework.CELLS[0].partition("inline\n")[2] + FUNCTION)
     assert [run.method for run in check_homework(file).runs] == ["q-learning"]

@@ -21,7 +21,8 @@ class Origin(NamedTuple):
     functions: dict[str, str]
     """Those that the step was called from, the innermost first, each with its place."""
     place: str
-    files: list[str]
+    clues: list[str]
+    """Other words that may say which method it is, such as the names of its files."""
 
     @classmethod
     def of(cls, frames: Frames, kin: object) -> "Origin":
@@ -32,7 +33,9 @@ class Origin(NamedTuple):
             if name != "<module>":
                 functions[name if owner is None else f"{type(owner).__name__}.{name}"] = place
         files = [Path(frame.f_code.co_filename).stem for frame in frames[::-1]]
-        return cls(kin, functions, places[0], files)
+        names = {name for f in frames for name in (*f.f_code.co_varnames, *f.f_code.co_names)}
+        weighs = ["importance sampling"] if {"C", "W"} <= names else []  # As the book names them.
+        return cls(kin, functions, places[0], files + weighs)
 
 
 class Naming:
@@ -44,7 +47,7 @@ class Naming:
         others = [name for name in origin.functions if not re.search(_SAYS_NOTHING, name.lower())]
         self.name = next(iter(telling or others), "the loop")
         self.who = f"{self.name} at {origin.functions.get(self.name, origin.place)}"
-        self.words = "\n".join([*names, *origin.files])
+        self.words = "\n".join([*names, *origin.clues])
         self._innermost = next(iter(origin.functions), "")
 
     @property

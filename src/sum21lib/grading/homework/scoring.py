@@ -11,7 +11,7 @@ from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, MethodCheck
-from sum21lib.grading.watching.calls import Hands, Played
+from sum21lib.grading.watching.calls import HIGHEST_SUM, Hands, Played
 from sum21lib.grading.watching.records import Reading, final_entries
 from sum21lib.grading.watching.runs import Run
 from sum21lib.mdp import Game, episode_return, expected_return, solve
@@ -34,17 +34,18 @@ def check_own_game(runs: Iterable[Run], rules: Sum21 | None) -> MethodCheck | No
         if not _is_sum21(steps):
             continue
         overplayed = _played_past_the_end(steps)
+        abandoned = set() if hands.flag else _abandoned(steps, hands.hit)
         for t, (step, call) in enumerate(zip(steps, run.calls, strict=False)):
             if t in overplayed:
                 continue
             (dealer, player), hit = step.state, step.action == hands.hit
             after = call.after.get(hands.player_after), call.after.get(hands.dealer_after)
-            transitions.append(
-                Transition(dealer, player, hit, step.reward, step.terminated, *after)
-            )
+            ended = step.terminated and t not in abandoned
+            transitions.append(Transition(dealer, player, hit, step.reward, ended, *after))
         dealt = [step.state for t, step in enumerate(steps) if step.begins and t not in overplayed]
-        if sum(player > (rules or Sum21()).max_card + 1 for _, player in dealt) < len(dealt) / 4:
-            deals += dealt  # Otherwise it has exploring starts.
+        high = sum(player > (rules or Sum21()).max_card + 1 for _, player in dealt)
+        if high < len(dealt) / 4 and not abandoned:  # Otherwise it starts where it likes.
+            deals += dealt
     if len(transitions) < FEWEST_CALLS:
         return None
     found = check_play(transitions, deals, rules)
@@ -59,6 +60,16 @@ def _played_past_the_end(steps: list[Played]) -> set[int]:
     firsts = [t for t in range(1, len(steps)) if steps[t].begins]
     ended = {t for t in firsts if steps[t - 1].after and steps[t].state[1] == steps[t - 1].after[1]}
     return ended if len(ended) > len(firsts) / 4 else set()
+
+
+def _abandoned(steps: list[Played], hit: Any) -> set[int]:
+    """Safe hits that the learner did not go on from, in a game that marks no end."""
+    return {
+        t
+        for t, step in enumerate(steps)
+        if step.action == hit and step.terminated and not step.reward
+        if step.after and 1 <= step.after[1] <= HIGHEST_SUM
+    }
 
 
 def _is_sum21(steps: list[Played]) -> bool:

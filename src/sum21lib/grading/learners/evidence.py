@@ -9,7 +9,7 @@ from sum21lib.grading.learners.arithmetic import Worked, shown
 from sum21lib.grading.learners.fitting import Fit, share
 from sum21lib.grading.learners.record import NOWHERE, Cell, Record, Step
 from sum21lib.grading.learners.targets import Move, Replay, Style
-from sum21lib.grading.learners.updates import SINGLE, SKIPPED, Reader, Update
+from sum21lib.grading.learners.updates import REPEATED, SINGLE, SKIPPED, Reader, Update
 
 SAMPLE, STEPS_SHOWN = 600, 6
 Law = Callable[[Update], float]
@@ -45,18 +45,21 @@ def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:
     how_usual, laws = usual_sizes(record, (mistaken or right).style)
     meant = {each.place: each.alpha for each in mistaken.sizes} if mistaken else {}
     latest: dict[Cell, float] = {}
+    is_past = False
     for update in Reader(record, right.style):
         alphas = [meant[update.place]] if update.place in meant else []
         if not alphas and how_usual > 0.3:
             alphas = [law(update) for law in laws]
-        near = (abs(update.alpha - alpha) <= update.error + 1e-3 * alpha for alpha in alphas)
-        odd = update.kind == SINGLE and alphas and not update.guessed and not any(near)
-        if odd or update == right.wrong:
+        near = any(abs(update.alpha - alpha) <= update.error + 1e-3 * alpha for alpha in alphas)
+        is_usual = update.kind == SINGLE and near
+        odd = update.kind == SINGLE and alphas and not update.guessed
+        is_past |= update == right.wrong
+        if not is_usual and (odd or (is_past and update.kind != REPEATED)):
             usual = latest.get(update.owner, laws[0](update))
             return wrong_update(record, right.style, update, alphas[0] if alphas else usual)
         if update.is_sharp:
             latest[update.owner] = update.alpha
-    raise AssertionError("the same record gives the same updates")
+    return wrong_update(record, right.style, right.wrong, laws[0](right.wrong))
 
 
 def wrong_update(record: Record, style: Style, update: Update, alpha: float) -> list[str]:

@@ -23,7 +23,8 @@ MOST_NUMBERS, LEADERS = 16, 6
 ROUND_DISCOUNTS = (*(k / 100 for k in range(99, 49, -1)), 0.995, 0.999, 0.9999)
 OTHER_METHODS = (
     r"dyna|importance|weighted|off.?policy.{0,3}(mc|monte)|(mc|monte).{0,20}off.?policy|watkins"
-    r"|q.?lamb|n.?step.{0,12}off.?policy|off.?policy.{0,3}n.?step|tree.?backup|true.?online|replay|priorit|sigma|actor|reinforce\b"
+    r"|q.?lamb|n.?step.?q.?learn|n.?step.{0,12}off.?policy|off.?policy.{0,3}n.?step|tree.?backup"
+    r"|true.?online|replay|priorit|sigma|actor|reinforce\b"
 )
 """Names of sound methods that we do not know, and so must not fail."""
 Numbers = Mapping[str, Sequence[float]]
@@ -193,7 +194,8 @@ class Judge:
         declared = [each for each in self.wrong_fits if self._is_as_declared(each.style)]
         lasting = sorted(self.wrong_fits, key=lambda each: -each.checked)[:LEADERS]
         leaders = [*{id(each): each for each in [*declared, *lasting]}.values()]
-        if self.hints[:1] == ["monte-carlo"]:  # It is no variety of Sarsa, whatever it does.
+        waits = self.hints[0] == "monte-carlo" if self.hints else self.record.is_offline
+        if waits:  # It is no variety of Sarsa, whatever it does.
             return [each for each in leaders if each.style.method in OFFLINE] or leaders
         return leaders
 
@@ -253,7 +255,7 @@ class Judge:
         if self.method:
             return None
         if other := re.search(OTHER_METHODS, self.record.words.lower()):
-            return f"its name speaks of {other[0]}, which is not a method that can be checked"
+            return f"its names speak of a method that cannot be checked ({other[0]})"
         if not named and _is_batched(self.record):
             return "it learns from several episodes at once, so its updates cannot be told apart"
         known = named or self.hints or evidence.usual_sizes(self.record, right.style)[0] > 0.2

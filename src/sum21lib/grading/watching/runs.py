@@ -287,7 +287,8 @@ class Run:
         changing = [
             p
             for p in stretch.changing
-            if p in self.tables and len(self.tables[p].entries) >= SMALLEST
+            if p in self.tables  # It may be empty now, having been made anew.
+            if max(len(self.tables[p].entries), len(stretch.touched[p])) >= SMALLEST
         ]
         return [place for place in changing if self._is_named[place]] or changing
 
