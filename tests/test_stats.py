@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from sum21lib.present.stats import compare_intervals, difference, mean_interval
+from sum21lib.present.stats import compare_intervals, difference, mean_interval, rank
 
 
 @pytest.mark.parametrize("seeds", [5, 10])
@@ -42,3 +43,25 @@ def test_a_lower_bound_is_never_below():
     assert compare_intervals((10, np.inf), (20, 30)) == "no evidence"
     assert compare_intervals((40, np.inf), (20, 30)) == "above"
     assert compare_intervals((20, 30), (40, np.inf)) == "below"
+
+
+def test_an_interval_prints_itself_and_stops_where_its_score_does():
+    assert f"{mean_interval([0, 0, 0, 0, 1]):.2f}" == "0.20 (0.00 to 0.76)"
+    assert f"{mean_interval([-1, -2, -3]):.1f}" == "−2.0 (−4.5 to 0.5)"
+    assert [f"{mean_interval(each)}" for each in ([2], [2, 2], [1, np.inf])] == [
+        "2.00",
+        "2.00",
+        "∞",
+    ]
+
+
+def test_only_clear_differences_are_ranked():
+    def ranked(**scores):
+        rows = [(name, score) for name, each in scores.items() for score in each]
+        return rank(pd.DataFrame(rows, columns=["name", "score"]), "name", "score")
+
+    noise = np.array([-1, -0.5, 0, 0.5, 1])
+    assert ranked(C=noise + 5, B=noise + 0.5, A=noise)[:3] == ("A", ["C"], ["B"])
+    assert ranked(A=np.zeros(5), B=np.zeros(5)) == ("A", [], ["B"], 0)
+    assert ranked(A=noise[:4], B=noise[:4] + 50) == ("A", [], ["B"], np.inf)
+    assert ranked(A=noise * np.nan, B=noise)[:2] == ("B", [])

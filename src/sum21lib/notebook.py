@@ -5,15 +5,19 @@ import base64
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
-from typing import TYPE_CHECKING, Any
+from textwrap import dedent
+from typing import TYPE_CHECKING, Any, cast
 
 from sum21lib.errors import InputError
 from sum21lib.support import checks
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MARK = "sum21"
@@ -21,6 +25,7 @@ MARK = "sum21"
 VECTOR = "SUM21_VECTOR"
 """An environment variable, set while the figures are bound for a PDF."""
 INJECTED = re.compile(r"# Parameters\n\w+ = .*\n", re.DOTALL)
+_sentences: ContextVar[Any] = ContextVar("sentences", default=None)
 
 
 def check_parameters() -> None:
@@ -32,7 +37,8 @@ def check_parameters() -> None:
 
     shell: Any = get_ipython()
     # A writer's own cell may open with papermill's comment too. Only a front end takes input.
-    if shell.parent_header["content"]["allow_stdin"] or not shell.last_execution_result:
+    request = getattr(shell, "parent_header", None)  # Only a kernel has one.
+    if not request or request["content"]["allow_stdin"] or not shell.last_execution_result:
         return
     if INJECTED.fullmatch(shell.last_execution_result.info.raw_cell):
         *_, parameters, injected, _ = shell.user_ns["In"]
@@ -50,15 +56,34 @@ def assigned_names(source: str) -> list[str]:
 
 def text(markdown: str) -> None:
     """Computed prose. `[the figure](#name)` becomes "Figure 3" or "Table 2" in the document."""
-    _show({"text/markdown": markdown})
+    if markdown.startswith("\n"):  # It stands indented between triple quotes.
+        markdown = dedent(markdown).strip("\n")
+    if _sentences.get() is None:
+        _show({"text/markdown": markdown})
+    else:
+        _sentences.get().append(markdown)
 
 
-def figure(drawn: "Figure", name: str, caption: str) -> None:
+@contextmanager
+def paragraph() -> Iterator[None]:
+    """Joins what `text` is given inside it, so that each sentence can have its own `if`."""
+    token = _sentences.set([])
+    try:
+        yield
+        sentences = _sentences.get()
+    finally:
+        _sentences.reset(token)
+    if sentences:
+        text(" ".join(sentences))
+
+
+def figure(drawn: "Figure | Axes", name: str, caption: str) -> None:
     """A numbered figure, which a build also saves as figures/NAME.svg and figures/NAME.png."""
     import matplotlib.pyplot as plt
 
     from sum21lib.present.style import image
 
+    drawn = cast("Figure", drawn.get_figure(root=True))
     pictures = {"image/png": base64.b64encode(image(drawn)).decode()}
     if os.environ.get(VECTOR):
         drawn.set_layout_engine("none")  # The first drawing has settled the layout.

@@ -1,17 +1,24 @@
 from types import SimpleNamespace
 
 import docx
-import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
+from stories import told
 
 from sum21lib import InputError, blackjack, build_report, build_sweep, sweep
-from sum21lib.games.blackjack import HANDS
 from sum21lib.present.stats import Interval
-from sum21lib.studies.blackjack import findings, prose
-from sum21lib.studies.blackjack.study import DEEPENED, Replication, weights, with_layers
+from sum21lib.studies.blackjack.study import weights, with_layers
 from sum21lib.support.seeds import Seeds
+
+pytestmark = pytest.mark.xdist_group("blackjack report")
+
+
+@pytest.fixture(scope="module")
+def story():
+    """With a rate at which a network diverges."""
+    edit = "[0.03, 0.1, 0.3, 1]", "[0.3, 100]"
+    return told("blackjack", edit=edit, hands=8000, seeds=1, long_seeds=1, encoding="sum")
 
 
 def test_a_tiny_report_holds_its_own_numbers_and_claims_no_more(tmp_path):
@@ -34,16 +41,12 @@ def test_a_bad_parameter_stops_the_report_before_it_starts(tmp_path, bad):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_variation_that_diverges_is_named(monkeypatch):
-    monkeypatch.setitem(prose.VARIATIONS, "rate", [0.3, 100])
-    monkeypatch.setitem(prose.VARIATIONS, "hidden", [20])
-    monkeypatch.setitem(prose.VARIATIONS, "momentum", [0.3])
-    study = Replication(hands=8000, seeds=1, seed=0, long_seeds=1, encoding="sum")
-    assert prose.variations(study).endswith("a run diverged: rate 100.")
+def test_a_variation_that_diverges_is_named(story):
+    assert "a run diverged: rate = 100." in story.text
 
 
 def test_depths_are_compared_at_nearly_equal_size():
-    for encoding in DEEPENED:
+    for encoding in "cards", "ranks", "sum-dealer-aces":
         for recipe in "study", "best":
             one, two = (with_layers(blackjack.Settings(encoding, recipe), n) for n in (1, 2))
             assert (len(one.hidden), len(two.hidden)) == (1, 2)
@@ -54,20 +57,12 @@ def scoring(*scores):
     return Seeds(SimpleNamespace(efficiency=score) for score in scores)
 
 
-def test_a_difference_needs_seeds_and_a_clear_interval():
-    low, high = scoring(90, 90.1, 90.05, 90.1, 90), scoring(92, 92.1, 92.2, 92.1, 92)
-    assert findings.depth_effect(low, high) == "better"
-    assert findings.depth_effect(high, low) == "worse"
-    assert findings.depth_effect(low, low) == "the same"
-    assert findings.depth_effect(low, scoring(85, 95, 90, 91, 89)) == "undecided"
-    assert findings.depth_effect(scoring(90, 90.1), scoring(92, 92.1)) == "undecided"
-
-
-def test_finding_no_gain_does_not_agree_that_there_is_none():
+def test_finding_no_gain_does_not_agree_that_there_is_none(story):
+    no_gain = story.variables["no_gain"]
     none, unclear, gain = Interval(0, -1, 0.2), Interval(0.5, -1, 2), Interval(1, 0.5, 1.5)
-    assert findings.no_gain(none, none) == "Agree"
-    assert findings.no_gain(none, unclear) == findings.no_gain() == "Open"
-    assert findings.no_gain(none, unclear, gain) == "Disagree"
+    assert no_gain(none, none) == "Agree"
+    assert no_gain(none, unclear) == no_gain() == "Open"
+    assert no_gain(none, unclear, gain) == "Disagree"
 
 
 @pytest.mark.parametrize(
@@ -80,21 +75,9 @@ def test_finding_no_gain_does_not_agree_that_there_is_none():
         ([70] * 5, "Open"),
     ],
 )
-def test_a_claim_about_play_must_hold_on_every_trained_seed(scores, verdict):
-    found = findings.on_each_seed("", scoring(*scores), lambda run: run.efficiency > 94)
-    assert found.verdict == verdict
-
-
-def test_a_setback_on_sum_is_traced_to_its_decision():
-    def runs(encoding, recipe, **changes):
-        highest = 14 if recipe == "best" else 15
-        table = np.tile([int(hand.total <= highest) for hand in HANDS], (10, 1))
-        return Seeds([SimpleNamespace(table=table, efficiency=blackjack.efficiency(table))] * 5)
-
-    said = prose.steps(SimpleNamespace(runs=runs))
-    assert "whether to hit on 15" in said
-    assert "earns 0.12 cents" in said
-    assert "on 0 of 5 seeds, and the row before it on 5" in said
+def test_a_claim_about_play_must_hold_on_every_trained_seed(story, scores, verdict):
+    story.variables["on_each_seed"]("", scoring(*scores), lambda run: run.efficiency > 94)
+    assert story.variables["findings"][-1][-1] == verdict
 
 
 def test_a_sweep_gives_the_same_numbers_with_notebooks_and_without(tmp_path):

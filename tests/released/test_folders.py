@@ -12,7 +12,7 @@ from sum21lib.cli import main
 from sum21lib.report.notebooks import Source
 from sum21lib.report.project import read_settings
 from sum21lib.studies import copies
-from sum21lib.studies.projects import upgrade
+from sum21lib.studies.projects import refuse_outdated, upgrade
 
 MAINS = {"sum21": "comparison", "easy21": "easy21", "blackjack": "blackjack", "tetris": "tetris"}
 each_study = pytest.mark.parametrize("study", MAINS)
@@ -62,7 +62,7 @@ def test_an_untouched_folder_becomes_a_new_one(folder):
     for path in folder.glob("*.ipynb"):
         assert json.loads(path.read_bytes())["cells"] == copies.fresh(path.name)["cells"]
     assert "seed" not in read_settings(folder / "sum21.yaml")
-    copies.refuse_outdated(folder)
+    refuse_outdated(folder)
 
 
 @each_study

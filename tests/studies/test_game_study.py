@@ -3,13 +3,17 @@ import re
 import numpy as np
 import pytest
 from pypdf import PdfReader
+from stories import told
 
-from sum21lib import InputError, build_report, make_game
+from sum21lib import InputError, build_report, make_game, train
 from sum21lib.present.style import image
-from sum21lib.studies.game import STUDY, Comparison, prose
-from sum21lib.studies.game.comparison import late_reward
+from sum21lib.studies.game import STUDY, late_reward
 
 PARAMETERS = {"others": {}, "methods": "td0,q-learning", "seeds": 5, "seed": 0}
+
+
+def story(**changes):
+    return told("game", **PARAMETERS | changes)
 
 
 def text_of(pdf):
@@ -36,17 +40,17 @@ def test_the_example_notebook_takes_its_grids_as_parameters(tmp_path):
 
 
 def test_policies_that_never_end_are_named_and_drawn():
-    study = Comparison.train(PARAMETERS | {"env": "windy-gridworld", "episodes": 2})
-    assert "never ends" in prose.abstract(study) and "its regret is ∞" in prose.results(study)
-    assert study.results()["Expected return"].tolist() == ["−∞", "−∞"]
-    assert image(study.learning_figure(), dpi=30)
+    report = story(env="windy-gridworld", episodes=2)
+    assert "loses without limit" in report.text and "its regret is ∞" in report.text
+    assert report.tables["results"]["Expected return"].tolist() == ["−∞", "−∞"]
+    assert image(report.figures["learning-curves"], dpi=30)
 
 
 def test_a_prediction_is_ranked_by_its_error():
-    asked = {"env": make_game({"a": {"x": [(1, None, 1)], "y": [(1, None, 3)]}}), "episodes": 4000}
-    study = Comparison.train(PARAMETERS | asked | {"others": {"policy": "random"}})
-    assert "RMS error" in prose.abstract(study) and "regret" not in prose.discussion(study)
-    assert study.policies()["Exact"].tolist() == ["2.00"]
+    game = make_game({"a": {"x": [(1, None, 1)], "y": [(1, None, 3)]}})
+    report = story(env=game, episodes=4000, others={"policy": "random"})
+    assert "best mean RMS error" in report.text and "regret" not in report.text
+    assert report.tables["policies"]["Exact"].tolist() == ["2.00"]
 
 
 def own_discount(game, episodes, rng, gamma=0.5):
@@ -60,17 +64,18 @@ def own_discount(game, episodes, rng, gamma=0.5):
 
 
 def test_one_comparison_has_one_discount_however_its_learners_learn_and_stop():
-    asked = {"env": "CliffWalking-v1", "methods": ["q-learning", own_discount], "episodes": 500}
-    study = Comparison.train(PARAMETERS | asked | {"seeds": 2})
-    results = study.results()
+    report = story(
+        env="CliffWalking-v1", methods=["q-learning", own_discount], episodes=500, seeds=2
+    )
+    results = report.tables["results"]
     assert results["Expected return"].tolist() == ["−12.25", "−12.25"]
     assert results["Episode return"].tolist() == ["−13.00", "−13.00"]
-    assert study.placeholders()["own_discount_episode_return"] == "−13.00"
-    assert "its own γ = 0.5, and is scored like any other with γ = 0.99" in prose.methods(study)
-    assert re.search(r"runs of \d+ to 500 episodes", prose.abstract(study))
-    assert "different numbers of episodes" in prose.discussion(study)
-    assert late_reward([*study.runs.values()][1]).tolist() == [-13, -13]
-    assert image(study.learning_figure(), dpi=30)
+    assert report.published["own_discount_episode_return"] == "−13.00"
+    assert "with γ = 0.5. Like the others, it is scored with γ = 0.99" in report.text
+    assert re.search(r"runs of \d+ to 500 episodes", report.text)
+    assert "different numbers of episodes" in report.text
+    *_, runs = report.variables["study"].runs.values()
+    assert (late_reward(runs).tolist(), runs.mean_steps) == ([-13, -13], 13)
 
 
 def test_a_learner_may_rename_its_settings_and_share_a_name_with_ours():
@@ -79,16 +84,14 @@ def test_a_learner_may_rename_its_settings_and_share_a_name_with_ours():
         env.step(0)
         return np.zeros((48, 4)), {"lengths": [1]}
 
-    asked = {"env": "CliffWalking-v1", "methods": ["q-learning", q_learning], "episodes": 500}
-    study = Comparison.train(PARAMETERS | asked | {"seeds": 1})
-    assert "Whatever discount it has built in, it is scored with γ = 0.99" in prose.methods(study)
-    assert study.placeholders()["q_learning_episode_return"] == "−13.00"
-    assert study.placeholders()["q_learning_2_episode_return"] == "−∞"
+    report = story(env="CliffWalking-v1", methods=["q-learning", q_learning], episodes=500, seeds=1)
+    assert "it is scored with γ = 0.99" in report.text
+    assert report.published["q_learning_episode_return"] == "−13.00"
+    assert report.published["q_learning_2_episode_return"] == "−∞"
 
 
 def test_a_short_runs_curves_are_labelled_at_their_ends():
-    study = Comparison.train(PARAMETERS | {"env": "CliffWalking-v1", "episodes": 60, "seeds": 1})
-    ax = study.learning_figure().axes[0]
+    ax = train("CliffWalking-v1", "td0", episodes=60).plot_curve(score="mean_steps")
     assert [label.get_text() for label in ax.get_xticklabels(which="both")] == ["10", "60"]
 
 

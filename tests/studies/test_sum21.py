@@ -1,64 +1,38 @@
 """What the Sum21 report measures and says, without kernels."""
 
+import io
 import json
-import re
 from dataclasses import replace
 
+import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
+import seaborn as sns
 from matplotlib.figure import Figure
+from stories import told
 
-from sum21lib import InputError, Sum21, method, notebook, solve, train, train_seeds
+from sum21lib import InputError, Sum21, method, solve, train, train_seeds
+from sum21lib.control import schedules
 from sum21lib.control.methods import TAUGHT
-from sum21lib.present.words import count, escaped, figures, roughly, spelt_count
-from sum21lib.studies.sum21 import (
-    Comparison,
-    Trials,
-    discussion,
-    findings,
-    measure,
-    measuring,
-    section,
-    setting,
-    work_hand,
-)
-from sum21lib.studies.sum21.odds import Odds
+from sum21lib.present import count, escaped, figures, roughly, spelt_count
+from sum21lib.studies.sum21 import Comparison, Odds, Plan, measure, measuring, plan, work_hand
 from sum21lib.studies.sum21.plan import checked
+from sum21lib.studies.sum21.results import PUBLISHED
 
 QUESTIONS = ("Why does Q-learning win", "views agree", "λ and n", "Which part of", "starts fair")
-CLUMSY = r"\b(1|one) (seed|run|time|cell|episode)s\b|each of 1\b|0\.00000|\b(nan|inf)\b|  "
+SMALL = {"episodes": 20_000, "seeds": 5}
 
 
-def compared(plan, *results):
-    """Through JSON with sorted keys, as between notebooks."""
-    text = json.dumps([r.plain() for r in results], default=np.ndarray.tolist, sort_keys=True)
-    sections = {f"{n}.ipynb": {section.PUBLISHED: r} for n, r in enumerate(json.loads(text))}
-    return Comparison.of(plan, sections)
+def published(*results):
+    """Through JSON, as between notebooks."""
+    text = json.dumps([r.plain() for r in results], default=np.ndarray.tolist)
+    return {f"{n}.ipynb": {PUBLISHED: r} for n, r in enumerate(json.loads(text))}
 
 
-def told(study):
-    """All of the report's computed words."""
-    said = [findings.abstract(study), setting.optimum(study.game), setting.schedules(study)]
-    said += [*map(section.describe, study.results.values())]
-    said += [findings.strategies(study), findings.curves(study)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(notebook, "text", said.append)
-        patch.setattr(notebook, "figure", lambda drawn, name, caption: said.append(caption))
-        patch.setattr(
-            notebook, "table", lambda f, name, caption: said.extend([caption, f.to_csv()])
-        )
-        study.show_strategies()
-        study.show_curves()
-        study.show_regrets()
-        discussion.show_discussion(study, Trials.run(study.plan))
-    text = "\n".join(said)
-    assert not re.search(CLUMSY, text)
-    return text
-
-
-def story(methods=TAUGHT, **parameters):
-    plan = checked(**parameters)
-    return told(compared(plan, *(measure(name, plan) for name in methods)))
+def story(methods=TAUGHT, *results, starter=False, **parameters):
+    measured = [measure(name, checked(**parameters)) for name in methods]
+    return told("comparison", published(*results, *measured), starter, **parameters)
 
 
 def sarsa(game, episodes, rng):
@@ -102,67 +76,97 @@ def test_the_odds_are_those_of_dealt_games():
 
 
 def test_a_strategy_is_one_run_and_the_scores_are_train_seeds():
-    plan = checked(episodes=3000, curve_episodes=1000, seeds=3, seed=7, lam=0.8)
-    result = measure("forward-sarsa", plan)
+    chosen = {"episodes": 3000, "curve_episodes": 1000, "seeds": 3, "seed": 7, "lam": 0.8}
+    report = story(["forward-sarsa"], **chosen)
     run = train(Sum21(), "forward-sarsa", episodes=3000, seed=7, lam=0.8)
     runs = train_seeds(None, "forward-sarsa", episodes=1000, seeds=3, seed=7, lam=0.8)
-    values = compared(plan, result).placeholders()
-    assert (result.q == run.q).all()
+    values = report.published
     assert values["forward-sarsa.strategy.wrong_cells"] == str(run.wrong_cells)
-    assert values["forward-sarsa.regret"] == f"{runs.each('regret').mean():.6f}"
+    assert values["forward-sarsa.regret"] == f"{1000 * runs.each('regret').mean():.2f}"
     assert values["textbook.forward-sarsa.regret"] != values["forward-sarsa.regret"]
+    in_table = report.tables["contrast-results"]["Final regret"][0]
+    assert in_table.startswith(values["forward-sarsa.regret"])
+
+    curves = pd.read_csv(io.StringIO(report.files["curves.csv"]))
+    curve = curves[(curves.schedule == "focused schedule") & (curves.seed == 8)]
+    assert curve.regret.iloc[-1] == pytest.approx(runs[1].curve_of("regret")[-1])
+    steps = np.diff(curve.episodes, prepend=0) @ curve.mean_steps
+    assert steps == pytest.approx(runs[1].visits.sum())
+
+
+def test_a_plan_is_made_outside_ipython_too():
+    assert Plan.of({"seeds": 3, "max_card": 9}).game == Sum21(max_card=9)
 
 
 def test_doubt_buys_more_episodes_under_the_focused_schedule_alone(monkeypatch):
     monkeypatch.setattr(measuring, "BUDGETS", (100, 400_000, 10**9))
     small = {"curve_episodes": 10, "seeds": 1, "red_probability": 0}
-    result = measure("td0", checked(**small))
+    section = told("td0", **small)
+    result = section.variables["result"]
     assert (result.budgets, result.in_doubt, result.wrong_cells) == ([100, 400_000], 0, 0)
-    assert "still in doubt after 100 episodes" in section.describe(result)
+    assert "still in doubt after 100 episodes" in section.text
     assert measure("td0", checked(schedule="textbook", **small)).budgets == [100]
 
 
-def test_every_question_is_answered_on_a_fair_budget():
-    text = story(episodes=300_000)
-    for claim in (*QUESTIONS, "Under the textbook schedule, Q-learning has the lowest"):
-        assert claim in text
+def test_the_constants_in_the_text_are_those_in_use():
+    text, focused = story(["td0"], curve_episodes=10, seeds=1).text, schedules.SCHEDULES["focused"]
+    for constant in (
+        f"{focused.epsilon} \\, (1 - f)^{focused.fading:g}",
+        f"{{{focused.c}}}{{{focused.c - 1:g} + N",
+        f"(1 + z)^{schedules.DOUBT_POWER}",
+        f"{schedules.UNIFORM_SHARE:.0%} of starts",
+        f"{{{schedules.TEXTBOOK_N0} + N(s)}}",
+        f"keeps ε at {plan.LONG_EPSILON}",
+        *(f"{budget // 10**6} million" for budget in plan.BUDGETS),
+    ):
+        assert constant in text
 
 
-@pytest.mark.parametrize("episodes", [1, 50])
-def test_a_tiny_run_claims_nothing(episodes):
-    text = story(episodes=episodes, seeds=1)
-    assert "These runs cannot say" in text
-    for claim in ("optimally", "95%", "is ahead", "lowest", QUESTIONS[0], QUESTIONS[3]):
+def test_a_tiny_run_claims_nothing():
+    text = story(episodes=1, seeds=1).text
+    assert "too few seeds to tell" in text
+    for claim in ("optimally", "Student’s", "ahead", "has the lowest", *QUESTIONS[::3]):
         assert claim not in text
 
 
 def test_the_prose_follows_the_rules():
-    text = story(red_probability=1, episodes=1000, seeds=5)
+    text = story(red_probability=1, episodes=1000, seeds=5, contrast="none").text
     assert "hitting is never better than sticking" in text
-    assert QUESTIONS[0] not in text
-    assert "red card busts" not in story(red_probability=0, episodes=1000, seeds=2)
-    assert "1 cell" in story(max_card=1, bust_above=1, dealer_sticks_at=1, episodes=20, seeds=5)
+    tiny = {"episodes": 20, "seeds": 2, "contrast": "none"}
+    assert "red card busts" not in story(["td0"], red_probability=0, **tiny).text
+    assert "1 cell." in story(["td0"], max_card=1, bust_above=1, dealer_sticks_at=1, **tiny).text
+
+
+def test_no_explanation_goes_against_the_numbers_beside_it():
+    text = story(["backward-sarsa"], dealer_sticks_at=2, **SMALL).text
+    assert "lowers the error" in text
+    assert "noisier" not in text
+    assert "little to act on" not in story(["backward-sarsa"], alpha=0.5, **SMALL).text
+
+
+def test_the_abstract_gives_both_scores_under_each_schedule():
+    report = story(["td0"], **SMALL)
+    for _, runs in report.variables["finals"].groupby("schedule"):
+        wrong, regret = runs.wrong_cells.mean(), runs.regret.mean()
+        assert f"{wrong:.1f} wrong cells and a regret of {regret:.2f}" in report.text
 
 
 @pytest.mark.parametrize(("kept", "gone"), [("textbook", "focused"), ("focused", "textbook")])
-def test_without_a_contrast_the_other_schedule_is_never_named(kept, gone):
-    assert gone not in story(schedule=kept, contrast="none", episodes=2000, seeds=5).lower()
+def test_neither_another_schedule_nor_a_deleted_method_is_named(kept, gone):
+    chosen = {"schedule": kept, "contrast": "none", "episodes": 2000, "seeds": 5}
+    text = story(("td0", "forward-sarsa"), **chosen).text
+    assert "with two methods" in text
+    for word in (gone, "q-learning", "views agree"):
+        assert word not in text.lower()
 
 
-def test_no_question_is_asked_about_a_deleted_method():
-    text = story(("td0", "forward-sarsa"), episodes=100_000, seeds=5)
-    assert "Two methods learn" in text
-    assert "Q-learning" not in text
-    assert "views agree" not in text
-
-
-def test_only_clear_differences_are_ranked():
-    noise = np.array([-1, -0.5, 0, 0.5, 1])
-    assert not findings.ranked({"A": noise, "B": noise + 0.5})
-    assert not findings.ranked({"A": np.zeros(5), "B": np.zeros(5)})
-    assert not findings.ranked({"A": noise[:4], "B": noise[:4] + 50})
-    assert findings.ranked({"C": noise + 5, "B": noise, "A": noise}) == "C is behind all the others"
-    assert findings.ranked({"C": noise + 5, "A": noise + 1}).startswith("A is ahead, with a regret")
+def test_a_starter_has_the_figures_and_questions_but_no_discussion():
+    report = story(starter=True, episodes=2000, seeds=5)
+    assert {"optimum", "learning-curves", "lambda-and-n"} <= report.figures.keys()
+    assert {"results", "contrast-results"} <= report.tables.keys()
+    assert "Which method is best? YOUR ANSWER HERE" in report.text
+    for ours in ("Abstract", "clearly ahead", "Both set how far", "the discussion came with"):
+        assert ours not in report.text
 
 
 def test_an_edited_rule_is_reported_beside_the_right_one():
@@ -171,34 +175,35 @@ def test_an_edited_rule_is_reported_beside_the_right_one():
         N[S[t], A[t]] += 1
         Q[S[t], A[t]] += alpha[S[t], A[t]] * (R[t + 1] - Q[S[t], A[t]] - 0.2 * A[t])
 
-    plan = checked(episodes=100_000, seeds=5, contrast="none")
-    result = measure(td0, plan, like="td0")
+    chosen = {"episodes": 100_000, "seeds": 5, "contrast": "none"}
+    text = story(["q-learning"], measure(td0, checked(**chosen), like="td0"), **chosen).text
     own, right = (train(None, each, episodes=100_000).wrong_cells for each in (td0, "td0"))
-    text = told(compared(plan, result, measure("q-learning", plan)))
     assert own > 20 > right
-    assert f"is wrong in {own} of the 210 cells" in text
-    assert f"the library’s version has {spelt_count(right, 'wrong cell')}" in text
-    assert "so this code does worse" in text
-    assert f"the library’s TD(0) is wrong in {right}." in text
+    assert (
+        f"It has {own} wrong cells, and on the same budget the library’s version has {right}."
+        in text
+    )
+    assert "cannot tell the two apart" not in text
     assert "The code for TD(0) departs" in text
-    assert "Q-learning is ahead" in text
+    assert "The author wrote the code for TD(0). The code for Q-learning is the same" in text
+    assert "There Q-learning has the lowest regret" in text
 
 
-def test_plain_learners_with_their_own_budgets_and_no_curve():
-    def final_actions(game, episodes, rng):
+def test_plain_learners_have_the_methods_titles_and_no_schedule_of_ours():
+    def wrapped3(game, episodes, rng):
         *_, q = sarsa(game, episodes, rng)
         return q.argmax(axis=-1)
 
-    plan = checked(episodes=2000, seeds=1)
-    mine = measure(sarsa, plan, like="td0", episodes=500, title="My *Sarsa*")
-    study = compared(plan, mine, measure(final_actions, plan), measure("td0", plan))
+    chosen = checked(episodes=2000, seeds=1)
+    mine = measure(sarsa, chosen, like="td0", episodes=500, title="My *Sarsa*")
     right = train(None, "td0", episodes=500, schedule="textbook")
     assert (mine.yardstick.passed, mine.yardstick.wrong_cells) == (True, right.wrong_cells)
-    assert [r.name for r in study.results.values()] == ["my-sarsa", "final-actions", "td0"]
-    text = told(study)
+    other = measure(wrapped3, chosen, like="nstep-sarsa")
+    text = story([], mine, other, episodes=2000, seeds=1).text
     assert "After a single run of 500 to 2,000 episodes" in text
-    assert "is a single mark" in text
-    assert "of My *Sarsa*" not in text
+    assert "The code for n-step Sarsa is the author’s own" in text
+    for word in ("wrapped3", "for My *Sarsa*", "focused", "textbook"):
+        assert word not in text
 
 
 def test_a_plain_learner_that_never_plays_the_worked_hand_says_so(capsys):
@@ -212,32 +217,40 @@ def test_a_plain_learner_that_never_plays_the_worked_hand_says_so(capsys):
 
 
 def test_methods_on_another_budget_are_not_ranked():
-    plan = checked(episodes=100_000, seeds=5, contrast="none")
-    results = [measure(name, plan) for name in TAUGHT[:2]]
-    text = findings.ranking(compared(plan, *results, measure("q-learning", plan, episodes=100)))
-    assert "Q-learning had another budget" in text
-    assert "behind" not in text
+    chosen = {"episodes": 100_000, "seeds": 5, "contrast": "none"}
+    short = measure("q-learning", checked(**chosen), episodes=100)
+    assert "ahead of" not in story(["td0"], short, **chosen).text
 
 
 def test_results_that_cannot_be_compared_are_refused():
-    plan = checked(episodes=10, seeds=1)
-    result = measure("td0", plan)
+    chosen = checked(episodes=10, seeds=1)
+    result = measure("td0", chosen)
     for results, message in (
         ([], "nothing to compare"),
         ([result, result], r"1\.ipynb: another notebook already shows td0"),
         ([replace(result, game=Sum21(dealer_sticks_at=16))], "other rules"),
     ):
         with pytest.raises(InputError, match=message):
-            compared(plan, *results)
+            Comparison.of(chosen, published(*results))
 
 
 def test_curves_drawn_one_at_a_time_differ_and_share_their_reference_lines():
     ax = Figure().add_subplot()
     for name in TAUGHT:
         train(None, name, episodes=100).plot_curve(ax)
-    assert len(ax.lines) == len({line.get_color() for line in ax.lines}) == 7
+    assert (len(ax.lines), len({line.get_color() for line in ax.lines})) == (7, 6)
     ax = train(None, "td0", episodes=100).plot_curve(Figure().add_subplot(), "mean_reward")
     assert [line.get_label() for line in ax.lines] == ["TD(0)"]
+
+
+def test_a_theme_and_a_palette_of_the_users_are_followed():
+    run = train(None, "td0", episodes=100)
+    with mpl.rc_context():
+        sns.set_theme(style="dark", palette=["#112233", "#445566"])
+        ax, face = run.plot_curve(), mpl.rcParams["axes.facecolor"]
+    assert mpl.colors.same_color(ax.lines[0].get_color(), "#112233")
+    assert mpl.colors.same_color(ax.get_facecolor(), face)
+    assert not ax.xaxis.get_gridlines()[0].get_visible()
 
 
 def test_numbers_and_names_in_print():

@@ -42,7 +42,7 @@ def test_several_methods_share_only_the_axes_that_they_use():
     assert table.regret[0] == train(Sum21(7), "td0", episodes=500).regret
     summary = Summary(table, ["lam", "method"])
     assert [*summary.table()["λ"]] == ["–", "0", "1"]
-    assert len(summary.crossed) == 4
+    assert len(summary.intervals) == 3
 
 
 def test_sarsa_is_a_name_for_td0(no_summary):

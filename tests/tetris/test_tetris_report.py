@@ -1,22 +1,27 @@
 import csv
-from math import log
-from types import SimpleNamespace
+import re
 
 import papermill
 import pytest
 from pypdf import PdfReader
+from stories import told
 
 from sum21lib import InputError, sweep
 from sum21lib.report.study import SHIPPED
-from sum21lib.studies.tetris import plots, prose, tables
-from sum21lib.studies.tetris.study import STEPS, Entry, Tournament
-from sum21lib.support.seeds import Seeds
+from sum21lib.studies.tetris import STUDY, habits, plot_scores
 from sum21lib.support.settings import values_of
 from sum21lib.tetris import ALL_FEATURES, evaluate, load_agent, train
+from sum21lib.tetris.agents import learners, training
 from sum21lib.tetris.agents.recipes import recipe_for
 
+pytestmark = pytest.mark.xdist_group("tetris report")
 TINY = {"effort": 0.001, "seeds": 1, "seed": 2, "games": 3, "max_pieces": 300}
 GAME = {"rules": "standard", "height": 20}
+
+
+@pytest.fixture(scope="module")
+def story():
+    return told("tetris", **TINY | {"effort": 1e-4, "games": 20, "max_pieces": 200})
 
 
 def test_the_report_tells_trained_agents_from_shipped_ones(sum21, tmp_path):
@@ -36,45 +41,38 @@ def test_the_report_tells_trained_agents_from_shipped_ones(sum21, tmp_path):
     assert "What the network gains from" not in text  # One seed shows nothing.
 
 
-def test_a_comparison_is_claimed_only_when_the_intervals_are_apart():
-    hold = prose.hold(Tournament(**TINY | {"games": 20}, **GAME))
-    assert "`dqn-hold` earns more" in hold
-    assert "1 seed cannot tell Hold from luck" in hold
-    assert "is not shown to earn" in prose.goals(Tournament(**TINY | {"games": 1}, **GAME))
+def test_a_comparison_is_claimed_only_when_the_intervals_are_apart(story):
+    assert "`dqn-hold` earns more" in story.text
+    assert "1 seed cannot tell Hold from luck" in story.text
+    single = [evaluate(name, games=1, max_pieces=300) for name in ("dqn", "dqn-survival")]
+    assert "is not shown to earn" in story.variables["contrast"](*single)
 
 
-def test_prose_gives_no_mean_from_a_handful_of_lost_games():
+def test_prose_gives_no_mean_from_a_handful_of_lost_games(story):
     few, many = (evaluate("dt10", rules="research", height=7, games=n) for n in (3, 30))
-    assert prose._rows(few) == f"at least {few.mean_rows_at_least:.{few.mean_rows < 100:d}f}"
-    assert prose._rows(many) == many.rows_in_words()
+    assert re.fullmatch(r"at least [\d.]+", story.variables["mean_rows"](few))
+    assert story.variables["mean_rows"](many) == many.rows_in_words()
 
 
-def test_the_report_defines_every_feature():
-    assert sorted(", ".join(tables.DEFINITIONS).split(", ")) == sorted(ALL_FEATURES)
+def test_the_report_defines_every_feature_and_has_the_constants_in_use(story):
+    assert sorted(", ".join(story.variables["definitions"]).split(", ")) == sorted(ALL_FEATURES)
+    assert story.tables["features"].Feature.str.count(r"\*").sum() == 8
+    assert f"plays {learners.GAMES_IN_STEP} games in step" in story.text
+    assert f"At {training.CHECKPOINTS} checkpoints" in story.text
+    assert f"up to {training.HORIZON:,} pieces" in story.text
 
 
-def test_the_steps_lead_from_the_student_preset_to_the_default():
+def test_the_steps_lead_from_the_student_preset_to_the_default(story):
     student, ours = (values_of(recipe_for(preset=name)) for name in ("student", "default"))
     differing = {name for name in ours if student[name] != ours[name]}
-    assert differing - {"preset", "placements"} == {n for names in STEPS.values() for n in names}
-
-
-def test_a_step_is_credited_only_on_the_evidence_of_enough_seeds():
-    def discussed(*rewards):
-        runs = [Seeds(SimpleNamespace(log_reward=log(r)) for r in each) for each in rewards]
-        steps = dict(zip(["Start", "Noise", "Gain"], runs, strict=True))
-        return prose._what_helps(SimpleNamespace(seeds=len(rewards[0]), steps=steps))
-
-    text = discussed([10, 12, 9, 11, 10], [9, 20, 12, 8, 15], [900, 1000, 1200, 800, 990])
-    assert "rose with *gain*, by a factor of 80 " in text
-    assert "For 1 of the 2 changes" in text and "noise" not in text
-    assert "cannot say" in discussed([10, 10], [10, 10], [999, 999])
+    changed = {name for names in story.variables["changes"].values() for name in names}
+    assert differing - {"preset", "placements"} == changed
 
 
 def test_a_lower_bound_gets_no_dot():
     results = evaluate("dellacherie", games=1, max_pieces=1000), evaluate("random", games=200)
-    rows = plots.side_by_side([Entry("a", "published", result) for result in results]).axes[0]
-    dots = [line.get_xdata()[0] for line in rows.lines if line.get_marker() == "o"]
+    ax = plot_scores({(result.agent, "published"): result for result in results}, "mean_rows")
+    dots = [line.get_xdata()[0] for line in ax.lines if line.get_marker() == "o"]
     assert dots == [results[1].mean_rows]
 
 
@@ -87,8 +85,8 @@ def test_a_sweep_runs_over_the_settings_of_train():
 
 
 def test_habits_count_holds_and_fours():
-    study = Tournament(**TINY, **GAME)
-    plain, holding = (study.habits(load_agent(name)) for name in ("dellacherie", "dqn-hold"))
+    agents = map(load_agent, ("dellacherie", "dqn-hold"))
+    plain, holding = (habits(agent, 300, **GAME, seed=2) for agent in agents)
     assert plain.share_held == 0 < holding.share_held < 1
     assert plain.share_in_fours < 0.1 < 0.6 < holding.share_in_fours <= 1
 
@@ -96,7 +94,7 @@ def test_habits_count_holds_and_fours():
 @pytest.mark.parametrize("bad", [{"effort": 0}, {"seeds": 0}, {"games": "many"}])
 def test_bad_parameters_are_refused_at_once(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
-        Tournament(**TINY | bad, **GAME)
+        STUDY.check(**TINY | bad, **GAME)
 
 
 def test_papermill_trains_an_agent_and_plays_it_back(tmp_path):

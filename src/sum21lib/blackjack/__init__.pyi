@@ -1,3 +1,4 @@
+from .chart import HANDS as HANDS
 from .chart import Chart as Chart
 from .chart import solve as solve
 from .encodings import ENCODINGS as ENCODINGS

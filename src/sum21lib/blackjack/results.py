@@ -1,7 +1,6 @@
 """What training returns."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -49,25 +48,9 @@ class Run(Chart):
         return pd.DataFrame(run | {"hands": self.checkpoints, "efficiency": self.efficiencies})
 
     def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
-        return efficiency_curve([self], ax, self.name)
+        from sum21lib.present.plots import plot_curves, plot_levels
 
-
-def efficiency_curve(runs: Sequence[Run], ax: "Axes | None" = None, title: str = "") -> "Axes":
-    """The mean of runs that differ in their seed alone, between the baselines and best play."""
-    from sum21lib.present.plots import band
-    from sum21lib.present.style import axes_or_new, styled
-
-    with styled():
-        ax = axes_or_new(ax)
-        band(ax, runs[0].checkpoints, [run.efficiencies for run in runs])
-        mark_references(ax, "dealer", "coin-flip")
-        ax.set(xscale="log", xlabel="Hands", ylabel="Efficiency", title=title)
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 0.12))
-    return ax
-
-
-def mark_references(ax: "Axes", *baselines: str) -> None:
-    line: dict[str, Any] = {"color": "black", "linewidth": 0.7}
-    ax.axhline(best_efficiency(), **line, label="Best play")
-    for name, dashes in zip(baselines, ("--", ":"), strict=False):
-        ax.axhline(efficiency(BASELINES[name]), **line, linestyle=dashes, label=TITLES[name])
+        ax = plot_curves(self.curve, "hands", "efficiency", ax=ax)
+        ax.set_title(self.name)
+        levels = {TITLES[name]: efficiency(BASELINES[name]) for name in ("dealer", "coin-flip")}
+        return plot_levels({"Best play": best_efficiency()} | levels, ax)

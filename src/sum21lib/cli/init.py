@@ -17,7 +17,11 @@ from sum21lib.support.settings import declared, values_of
 def add_init(init: Parser) -> None:
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument("--study", help=f"{', '.join(STUDIES)} (default: sum21)")
-    init.add_argument("--starter", action="store_true", help="leave the methods to be written")
+    init.add_argument(
+        "--starter", action="store_true", help="leave the methods and the answers to write"
+    )
+    init.add_argument("--author", default="", help="for the title block")
+    init.add_argument("--course", default="", help="likewise")
     init.add_argument(
         "--upgrade", action="store_true", help="renew our cells in DIR, and keep yours"
     )
@@ -36,17 +40,17 @@ def _init(args: Namespace) -> None:
         parameters = values_of(options.game_from(args, {}))
     parameters |= {name: typed(text) for name, text in args.parameters.items()}
     if args.upgrade:
-        if args.starter or parameters:
+        if args.starter or parameters or args.author or args.course:
             raise InputError("--upgrade keeps the folder's own cells and values, so give it alone")
         return _upgrade(args)
-    files = init(args.folder, args.study, args.starter, parameters)
+    files = init(args.folder, args.study, args.starter, parameters, args.author, args.course)
     if args.json:
         made = [str(path) for path, new in files.items() if new]
         print_json({"made": made, "kept": [str(path) for path, new in files.items() if not new]})
         return
     for path, new in files.items():
         print("made" if new else "kept", path)
-    task = "Write the cells marked YOUR CODE HERE" if args.starter else "Edit them"
+    task = "Fill in each YOUR CODE HERE and YOUR ANSWER HERE" if args.starter else "Edit them"
     print(f"{task}, then run: sum21 report {args.folder}")
 
 

@@ -64,6 +64,10 @@ class Seat:
         """Whether the last step cut its episode short, in a state that still has a value."""
         return self._truncated
 
+    @property
+    def steps(self) -> int:
+        return sum(self._counts.values())
+
     def truncate(self) -> None:
         """A table knows no time limit, so whoever keeps the time says when it is up."""
         self._truncated = True
@@ -228,10 +232,10 @@ def _learn_sent(task: bytes) -> dict[str, Any]:
 def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dict[str, Any]:
     seat, table = Seat(game, seed, progress, settings.episodes), None
     due = [np.inf, *settings.stops[-2::-1].tolist()]
-    kept: dict[int, tuple[Any, float]] = {}
+    kept: dict[int, tuple[Any, float, int]] = {}
     for table in tables_from(settings, seat, seed, game.mdp.gamma):
         if seat.played >= due[-1]:
-            kept[seat.played] = snapshot(table), seat.earned
+            kept[seat.played] = snapshot(table), seat.earned, seat.steps
             due = [stop for stop in due if stop > seat.played]
     if table is None or not seat.played:
         game_name = settings.method.binding.name_of("game") or "env"
@@ -242,8 +246,8 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
         )
         raise InputError(f"{settings.method} {lacks}")
     try:
-        kept[seat.played], visits = (snapshot(table), seat.earned), seat.visits()
-        tables, earned = zip(*kept.values(), strict=True)
+        kept[seat.played], visits = (snapshot(table), seat.earned, seat.steps), seat.visits()
+        tables, earned, steps = zip(*kept.values(), strict=True)
         first = []
         if starts_at_random(tables[-1]) and tables[-1].shape != visits.shape:
             *_, start = tables_from(replace(settings, episodes=1), Seat(game, seed), seed, 1.0)
@@ -254,11 +258,12 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
     if not np.isfinite(history).all():
         raise InputError(f"the table of {settings.method} holds values that are not finite")
     stops = np.array(list(kept))
-    rewards = np.diff(earned, prepend=0) / np.diff(stops, prepend=0)
+    episodes = np.diff(stops, prepend=0)
     return {
         "checkpoints": stops,
         "history": history[len(first) :],
         "visits": visits,
-        "rewards": rewards,
+        "rewards": np.diff(earned, prepend=0) / episodes,
+        "steps": np.diff(steps, prepend=0) / episodes,
         "valued": valued,
     }

@@ -28,6 +28,8 @@ class Log(NamedTuple):
     q: Floats
     reward: Floats
     """The total since the previous checkpoint."""
+    steps: Floats
+    """Likewise."""
     mean: Floats
     """Q at the last renewal, or its running mean."""
     in_play: Flags
@@ -115,12 +117,14 @@ def learn(
         first_epsilon = 1.0 if schedule.starts else epsilon
 
         stop, reward = min(renewed + period, log.episodes[checkpoint]), log.reward[checkpoint]
+        before = steps
         while done < stop and steps < most_steps:
             episode.S[0] = game.begin(starts, rng)
             length, total = play(agent, own, game, episode, first_epsilon, epsilon, rng)
             done, steps, reward = done + 1, steps + length, reward + total
 
         log.reward[checkpoint] = reward
+        log.steps[checkpoint] += steps - before
         if done == log.episodes[checkpoint]:
             for s in range(log.q.shape[1]):
                 refresh(agent, own, s)

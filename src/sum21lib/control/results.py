@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SCORES = ("expected_return", "regret", "wrong_cells", "mse")
-BY_CHECKPOINT = ("checkpoints", "history", "rewards")
+SAMPLED = {"mean_reward": "rewards", "mean_steps": "steps"}
+"""The means over training episodes, and the attributes that hold them for each checkpoint."""
+BY_CHECKPOINT = ("checkpoints", "history", *SAMPLED.values())
 
 
 class Learned(Strategy):
@@ -66,12 +68,16 @@ class Learned(Strategy):
     @property
     def mean_reward(self) -> float:
         """What a training episode earned, over the whole run."""
-        means = [np.average(run.rewards, weights=run.stretches) for run in self]
-        return float(np.mean(means))
+        return float(np.mean([np.average(run.rewards, weights=run.stretches) for run in self]))
+
+    @property
+    def mean_steps(self) -> float:
+        """How long a training episode was, over the whole run."""
+        return float(np.mean([np.average(run.steps, weights=run.stretches) for run in self]))
 
     def curves_of(self, score: str) -> Floats:
         """[seed, checkpoint]. A seed that has stopped keeps its last score."""
-        sampled = score == "mean_reward"
+        sampled = score in SAMPLED
         return np.array(
             [run.curve_of(score)[run.places_of(self.checkpoints, sampled)] for run in self]
         )
@@ -134,6 +140,8 @@ class Run(Learned):
     visits: Floats
     rewards: Floats
     """The mean reward of the training episodes since the previous checkpoint."""
+    steps: Floats
+    """Their mean length."""
     valued: bool = True
 
     def __post_init__(self) -> None:
@@ -143,6 +151,18 @@ class Run(Learned):
     def stretches(self) -> Ints:
         """The number of episodes that lead up to each checkpoint."""
         return np.diff(self.checkpoints, prepend=0)
+
+    def thinned(self, first: int = 0) -> Self:
+        """With every other checkpoint and the last, since each costs an exact solution to score."""
+        kept = [*range(first, len(self.checkpoints) - 1, 2), len(self.checkpoints) - 1]
+        episodes = np.diff(self.checkpoints[kept], prepend=0)
+        means: dict[str, Any] = {
+            name: np.diff(np.cumsum(vars(self)[name] * self.stretches)[kept], prepend=0) / episodes
+            for name in SAMPLED.values()
+        }
+        return replace(
+            self, checkpoints=self.checkpoints[kept], history=self.history[kept], **means
+        )
 
     def scored_on(self, game: Game) -> Self:
         """The same run, scored on the same game with another discount."""
@@ -158,9 +178,9 @@ class Run(Learned):
         return np.searchsorted(self.checkpoints[1:], episodes, side="right")
 
     def curve_of(self, score: str) -> Floats:
-        """One score, or "mean_reward", at each checkpoint."""
-        if score == "mean_reward":
-            return self.rewards
+        """One score, or "mean_reward" or "mean_steps", at each checkpoint."""
+        if score in SAMPLED:
+            return vars(self)[SAMPLED[score]]
         best = solve(self.game)
         if score in ("mse", "rms"):  # They need no policy to be solved.
             errors = best.mse_of_each(self.history if self.valued else np.nan * self.history)
@@ -171,7 +191,7 @@ class Run(Learned):
             return self._of_each_policy(partial(episode_return, self.game))
         if score == "regret":
             return np.array([best.shortfall(value) for value in self._returns])
-        checks.choice("score", score, [*SCORES, "episode_return", "rms", "mean_reward"])
+        checks.choice("score", score, [*SCORES, "episode_return", "rms", *SAMPLED])
         return self._returns.copy()
 
     @cached_property
@@ -196,7 +216,7 @@ class Run(Learned):
             names = ["rms", "mse"]
         elif self.exact:
             names = [*SCORES, "episode_return"] if self.game.is_environment else [*SCORES]
-        return pd.DataFrame(run | {name: self.curve_of(name) for name in [*names, "mean_reward"]})
+        return pd.DataFrame(run | {name: self.curve_of(name) for name in [*names, *SAMPLED]})
 
     def __iter__(self) -> Iterator["Run"]:
         """One run stands wherever several can."""
@@ -222,7 +242,7 @@ class Runs(Learned, Seeds[Run]):
         """One attribute for each seed; if it is kept by checkpoint, at those of all the seeds."""
         if score not in BY_CHECKPOINT:
             return super().each(score)
-        sampled = score == "rewards"
+        sampled = score in SAMPLED.values()
         return np.array(
             [getattr(run, score)[run.places_of(self.checkpoints, sampled)] for run in self]
         )

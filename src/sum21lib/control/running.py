@@ -103,7 +103,7 @@ class _Training(Learner):
         self.agent = self.agent._replace(gamma=self.agent.gamma - self.schedule.haste)
         history, mean = np.zeros((len(stops), mdp.states, mdp.actions)), self.agent.Q[:-1].copy()
         in_play = game.in_play.ravel() if mdp.seen_as is None else game.in_play.ravel()[mdp.seen_as]
-        self.log = Log(stops, history, np.zeros(len(stops)), mean, in_play)
+        self.log = Log(stops, history, np.zeros(len(stops)), np.zeros(len(stops)), mean, in_play)
         longest = game.longest_episode
         self.episode = Episode.empty(
             min(longest, LONGEST_REHEARSED) if trial else longest, self.whole
@@ -159,6 +159,7 @@ def learn_by_rule(game: Game, settings: Settings, seed: int, progress: Progress)
         "history": run.log.q.reshape(-1, *mdp.shape, mdp.actions),
         "visits": run.agent.N[:-1].reshape(*mdp.shape, mdp.actions),
         "rewards": run.log.reward / np.diff(settings.stops, prepend=0),
+        "steps": run.log.steps / np.diff(settings.stops, prepend=0),
     }
 
 

@@ -1,1 +1,5 @@
-"""Statistics, words, plots and widgets, for any game."""
+"""The kit that every study and sweep is shown with: intervals, a ranking, figures and words."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

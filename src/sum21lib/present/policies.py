@@ -1,6 +1,6 @@
 """Policies and their values, drawn as their game declares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colors import AsinhNorm, LinearSegmentedColormap, Normalize
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
@@ -18,6 +17,7 @@ from numpy.typing import ArrayLike
 from sum21lib.mdp import Floats, Game, Grid, Ints, Strategy, solve
 from sum21lib.mdp.drawing import BLANK, by_margin, symbols_for, value_labels
 from sum21lib.mdp.solving import mistakes
+from sum21lib.present.plots import heatmap
 from sum21lib.present.style import PAGE_WIDTH, axes_or_new, new_figure, styled
 
 FIRST_TO_SECOND = LinearSegmentedColormap.from_list("lead", ["#56A5DC", "#FAFAFA", "#E69F00"], N=41)
@@ -53,34 +53,41 @@ def strategy_heatmap(
         _frame(ax, game, grid)
     ax.set_aspect("equal")
     ax.spines[:].set_visible(False)
+    ax.set_facecolor("none")
     ax.set_title(title, parse_math=False)
     return ax
 
 
 @styled()
-def beside_optimum(*strategies: Strategy, titles: Sequence[str]) -> Figure:
-    """Charts two to a row where they fit, the last of them the exact optimum if it is known."""
-    game, panels = strategies[0].game, [*zip(strategies, titles, strict=True)]
+def beside_optimum(strategies: Mapping[str, Strategy], axes: Sequence[Axes] = ()) -> list[Axes]:
+    """A chart for each title, and last the exact optimum if it is known."""
+    panels = [(strategy, title) for title, strategy in strategies.items()]
+    game = panels[0][0].game
     if game.exact:
         panels.append((solve(game), "Exact values" if game.predicts else "Exact optimum"))
     margins = game.drawing is not None and by_margin(game.action_names)
-    across = 2 if margins or (game.drawing and game.drawing.cells.shape[1] <= 12) else 1
-    rows = -(-len(panels) // across)
-    height = rows * (5.6 / across * min(aspect(game), 1) + 0.7) + 0.5 * margins
-    figure = new_figure(min(height, 8))
-    for place, (strategy, title) in enumerate(panels, 1):
-        ax = figure.add_subplot(rows, across, place)
+    axes = [*axes] or _axes_for(game, len(panels), margins)
+    for ax, (strategy, title) in zip(axes, panels, strict=True):
         strategy_heatmap(game, strategy.policy, ax, q=strategy.q, title=title)
     if margins:
         ticks = _stake(game) * np.array([-1, -0.1, 0, 0.1, 1])
-        bar = figure.colorbar(
-            ax.collections[0], ax=figure.axes, location="bottom", shrink=0.35, aspect=30, pad=0.03
+        bar = ax.figure.colorbar(
+            ax.collections[0], ax=axes, location="bottom", shrink=0.35, aspect=30, pad=0.03
         )
         bar.set_ticks([*ticks], labels=[f"{tick:g}".replace("-", "−") for tick in ticks])
         bar.minorticks_off()
         label = "Q({1}) − Q({0})".format(*game.action_names)
         bar.set_label(label, size=7, labelpad=1, parse_math=False)
-    return figure
+    return axes
+
+
+def _axes_for(game: Game, charts: int, has_bar: bool) -> list[Axes]:
+    """Two to a row where they fit."""
+    across = 2 if has_bar or (game.drawing and game.drawing.cells.shape[1] <= 12) else 1
+    rows = -(-charts // across)
+    height = rows * (5.6 / across * min(aspect(game), 1) + 0.7) + (0.5 if has_bar else 0)
+    figure = new_figure(min(height, 8))
+    return [figure.add_subplot(rows, across, place + 1) for place in range(charts)]
 
 
 @styled()
@@ -199,11 +206,11 @@ def _stake(game: Game) -> float:
 
 
 def _colour(ax: Axes, game: Game, grid: Grid, values: Floats, **look: Any) -> None:
-    lines: dict[str, Any] = {"edgecolor": "white", "linewidth": 0.4 * (max(grid.cells.shape) <= 60)}
-    ax.pcolormesh(grid.lay(np.where(game.in_play, values, np.nan), np.nan), **look | lines)
+    lines = {"linewidths": 0.4 if max(grid.cells.shape) <= 60 else 0}
+    heatmap(grid.lay(np.where(game.in_play, values, np.nan), np.nan), ax, **look | lines)
     if (idle := grid.lay(~game.in_play, False)).any():
         grey = LinearSegmentedColormap.from_list("idle", [OUT_OF_PLAY] * 2)
-        ax.pcolormesh(np.where(idle, 0, np.nan), cmap=grey, **lines)
+        heatmap(np.where(idle, 0, np.nan), ax, cmap=grey, **lines)
 
 
 def _box(ax: Axes, x: float, y: float, width: float) -> None:
@@ -213,7 +220,7 @@ def _box(ax: Axes, x: float, y: float, width: float) -> None:
 def _frame(ax: Axes, game: Game, grid: Grid) -> None:
     (row_name, rows), (column_name, columns) = (grid.axes or game.axes).items()
     height, width = grid.cells.shape
-    size = np.clip(130 / width, 4.8, 7) if ax.get_position().width < 0.6 else 7
+    size = np.clip(130 / width, 4.3, 7) if ax.get_position().width < 0.6 else 7
 
     def label(axis: Any, labels: Sequence[object], most: int) -> None:
         every = -(-len(labels) // most)

@@ -1,12 +1,25 @@
 """Numbers and lists as a paper prints them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
 from math import floor, isfinite, log10
 from typing import Any
 
-from sum21lib.present.stats import mean_interval
+from sum21lib.support.reading import spelt as spelt
 
+LABELS = {
+    "expected_return": "Exact expected return",
+    "episode_return": "Exact episode return",
+    "regret": "Regret",
+    "wrong_cells": "Wrong cells",
+    "mse": "Mean squared error",
+    "rms": "RMS error",
+    "mean_reward": "Mean sampled reward",
+    "mean_steps": "Steps per episode",
+}
+"""Of the scores that a run has at each checkpoint."""
+SYMBOLS = {"lam": "λ", "alpha": "α", "epsilon": "ε", "gamma": "γ", "n": "n"}
 _SPELT = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -23,14 +36,11 @@ def figures(value: Any, digits: int = 3) -> str:
     return decimals(value, max(digits - 1 - floor(log10(abs(value))), 2))
 
 
-def with_interval(samples: Any, places: int) -> str:
-    """The mean, and its 95% interval if there are several seeds."""
-    mean, low, high = (decimals(value, places) for value in mean_interval(samples))
-    return f"{mean} ({low} to {high})" if len(samples) > 1 else mean
-
-
-def percent(share: float, places: int = 0) -> str:
-    return f"{decimals(100 * share, places)}%"
+def span(values: Iterable[Any], show: Callable[[Any], str] = figures) -> str:
+    """From the lowest to the highest, or one value if they look alike."""
+    ordered = sorted(values)
+    low, high = show(ordered[0]), show(ordered[-1])
+    return low if low == high else f"{low} to {high}"
 
 
 def number(value: int) -> str:
@@ -62,3 +72,19 @@ def escaped(text: str) -> str:
 def listed(items: Iterable[str]) -> str:
     *rest, last = items
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def named(labels: Iterable[str]) -> str:
+    """A list of a user's words, for Markdown."""
+    return listed(map(escaped, labels))
+
+
+def label_of(column: str) -> str:
+    """For an axis or the head of a table."""
+    words = column.replace("_", " ")
+    return (LABELS | SYMBOLS).get(column, words[:1].upper() + words[1:])
+
+
+def versions() -> str:
+    """Of the packages that fix a run's numbers."""
+    return listed(f"{name} {version(name)}" for name in ("sum21", "NumPy", "numba"))

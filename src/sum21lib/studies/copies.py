@@ -15,11 +15,14 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from sum21lib.errors import InputError
-from sum21lib.report.study import SHIPPED
+from sum21lib.report.fragments import NOTEBOOK_ONLY
+from sum21lib.report.study import DISCUSSION, QUESTION, SHIPPED, UNANSWERED
 
 Notebook = dict[str, Any]
 Cell = dict[str, Any]
 
+OUR_TEXT = "our-text"
+"""The tag of a cell whose words a student must not hand in as their own."""
 ALIKE = 0.55
 """The share of their words in which two cells must agree to be versions of one cell."""
 _SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION$.*?^ *### END SOLUTION$", re.MULTILINE | re.DOTALL)
@@ -53,12 +56,26 @@ class Renewed(NamedTuple):
 
 
 def fresh(name: str, starter: bool = False) -> Notebook:
-    """A `starter` has the solutions left to write."""
+    """A `starter` has the solutions and the answers left to write."""
     notebook = json.loads((SHIPPED / name).read_bytes())
-    for cell in notebook["cells"] if starter else ():
-        _write(cell, _SOLUTION.sub(_STUB, source(cell)))
+    if starter:
+        notebook["cells"] = [each for cell in notebook["cells"] for each in _for_a_starter(cell)]
     notebook["metadata"]["sum21"] = Origin.of(notebook["cells"], starter)._asdict()
     return notebook
+
+
+def _for_a_starter(cell: Cell) -> Iterator[Cell]:
+    """Our own words stay out of a student's document, though they may read the lessons."""
+    tags = _tags(cell)
+    if QUESTION in tags:
+        _write(cell, source(cell).removesuffix(UNANSWERED).rstrip())
+        yield cell | {"metadata": {}}
+        yield cell | {"metadata": {}, "id": f"{cell['id']}-answer", "source": [UNANSWERED]}
+    elif OUR_TEXT not in tags:
+        _write(cell, _SOLUTION.sub(_STUB, source(cell)))
+        yield cell
+    elif cell["cell_type"] == "markdown" and NOTEBOOK_ONLY not in tags:
+        yield cell | {"metadata": {"tags": [NOTEBOOK_ONLY]}}
 
 
 def has_solutions(notebook: Notebook) -> bool:
@@ -84,16 +101,10 @@ def set_parameters(notebook: Notebook, lines: Iterable[str]) -> None:
     _write(cell, "\n".join(ours + appended))
 
 
-def refuse_outdated(folder: Path) -> None:
-    """The first release's notebooks import modules that are gone."""
-    for name in json.loads(_FIRST_RELEASE.read_bytes()):
-        # The build reports a notebook that is missing or damaged.
-        with suppress(OSError, json.JSONDecodeError, UnicodeError, LookupError, TypeError):
-            if is_first_release(name, json.loads((folder / name).read_bytes())):
-                raise InputError(
-                    f"{folder / name} was made by an earlier release. To renew our cells and keep "
-                    f"yours, run: sum21 init {_quoted(folder)} --upgrade"
-                )
+def is_outdated(name: str, notebook: Notebook) -> bool:
+    """Whether it was made from other cells than today's."""
+    origin = _origin(name, notebook)
+    return origin.cells != fresh(name, origin.starter)["metadata"]["sum21"]["cells"]
 
 
 def is_first_release(name: str, notebook: Notebook) -> bool:
@@ -143,6 +154,7 @@ def renew(name: str, theirs: Notebook) -> Renewed:
             continue
         if heir is not None and _gives_way(heir, origin):
             slots[place].remove(heir)
+            _take_role(cell, heir)
         elif heir is not None:
             note = "you and we have both changed this cell. Ours stands above it; merge the two"
             renewed.notes.append((cell, note))
@@ -204,6 +216,13 @@ def _gives_way(ours: Cell, origin: Origin) -> bool:
     return ours["cell_type"] != "code" or solution or _fingerprint(ours) in origin.cells
 
 
+def _take_role(cell: Cell, heir: Cell) -> None:
+    """What a user wrote in a cell of ours is printed if today's version of it is."""
+    hidden = {NOTEBOOK_ONLY} - {*_tags(heir)}
+    if cell["cell_type"] == "markdown" and (hidden & {*_tags(cell)} or DISCUSSION in _tags(heir)):
+        cell["metadata"]["tags"] = sorted({*_tags(cell), *_tags(heir)} - hidden)
+
+
 def _carry_parameters(cell: Cell, origin: Origin, notebook: Notebook) -> Iterator[str]:
     """Lines that the user wrote carry over; the others take today's defaults."""
     lines = [line for line in source(cell).splitlines() if line.strip()]
@@ -217,12 +236,16 @@ def _carry_parameters(cell: Cell, origin: Origin, notebook: Notebook) -> Iterato
 
 def _fingerprint(cell: Cell) -> str:
     lines = [line.rstrip() for line in source(cell).strip().splitlines()]
-    seen = cell["cell_type"], lines, sorted(cell["metadata"].get("tags", []))
+    seen = cell["cell_type"], lines, sorted(_tags(cell))
     return hashlib.sha256(json.dumps(seen).encode()).hexdigest()[:10]
 
 
 def _is_parameters(cell: Cell) -> bool:
-    return "parameters" in cell["metadata"].get("tags", [])
+    return "parameters" in _tags(cell)
+
+
+def _tags(cell: Cell) -> list[str]:
+    return cell["metadata"].get("tags", [])
 
 
 def _target(line: str) -> str | None:
@@ -238,7 +261,3 @@ def _is_constant(line: str) -> bool:
 
 def _write(cell: Cell, text: str) -> None:
     cell["source"] = text.splitlines(keepends=True)
-
-
-def _quoted(path: Path) -> str:
-    return f'"{path}"' if " " in str(path) else str(path)

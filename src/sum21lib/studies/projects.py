@@ -15,10 +15,11 @@ from uuid import uuid4
 
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
+from sum21lib.report.front import Front
 from sum21lib.report.notebooks import LARGEST_NOTEBOOK, Source, read_notebook
 from sum21lib.report.parameters import fitted
 from sum21lib.report.project import SETTINGS_FILE, read_settings
-from sum21lib.report.study import Study
+from sum21lib.report.study import SHIPPED, Study
 from sum21lib.studies import copies
 from sum21lib.studies.catalogue import STUDIES, find_study
 from sum21lib.studies.copies import Cell, Notebook
@@ -33,8 +34,8 @@ _SETTINGS = """\
 format: 1
 study: {study}
 title: {title}
-author:
-course:
+author: {author}
+course: {course}
 paper: a4
 notebooks: .
 discussion: discussion.md
@@ -61,11 +62,13 @@ def init(
     study: str | None = None,
     starter: bool = False,
     parameters: Mapping[str, Any] | None = None,
+    author: str = "",
+    course: str = "",
 ) -> dict[Path, bool]:
     """Copy a study for editing. Returns whether each file is new; the others are untouched."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
-    copies.refuse_outdated(folder)
+    refuse_outdated(folder)
     values = dict(parameters or {})
     if str(values.get("env")).lower() == "sum21":
         del values["env"]
@@ -81,8 +84,12 @@ def init(
     if values:
         _set_values(notebooks, chosen, values, folder)
     files = {name: copies.encoded(notebook) for name, notebook in notebooks.items()}
-    title = json.dumps(chosen.title or "", ensure_ascii=False)
-    files[SETTINGS_FILE] = _SETTINGS.format(study=study, title=title, main=main).encode()
+    if (author or course) and (folder / SETTINGS_FILE).exists():
+        raise InputError(f"{folder / SETTINGS_FILE} exists and would not be changed; edit it")
+    front = Front(chosen.title, author, course)
+    lines = {name: getattr(front, name) for name in ("title", "author", "course")}
+    quoted = {name: json.dumps(text, ensure_ascii=False) for name, text in lines.items()}
+    files[SETTINGS_FILE] = _SETTINGS.format(study=study, main=main, **quoted).encode()
     files["discussion.md"] = _DISCUSSION.format(study=study).encode()
     made = {folder / name: not (folder / name).exists() for name in files}
     _hand_over(folder, {name: files[name] for name in files if made[folder / name]})
@@ -126,6 +133,22 @@ def upgrade(folder: Path, study: str | None = None) -> Upgrade:
         own = [path for path in new if path.parent == parent]
         _hand_over(parent, *({path.name: files[path] for path in own} for files in (old, new)))
     return Upgrade([*new], originals, kept, to_do)
+
+
+def refuse_outdated(folder: Path) -> None:
+    """Copies from an earlier release still build, unless they import what is gone."""
+    for path in (folder / each.name for each in SHIPPED.glob("*.ipynb")):
+        # The build reports a notebook that is missing or damaged.
+        with suppress(OSError, json.JSONDecodeError, UnicodeError, LookupError, TypeError):
+            notebook = json.loads(path.read_bytes())
+            nodes = (node for cell in notebook["cells"] for node in _nodes(cell))
+            imported = (name for node in nodes for name in _imported(node))
+            if copies.is_outdated(path.name, notebook) and not all(map(_exists, imported)):
+                place = f'"{folder}"' if " " in str(folder) else folder
+                raise InputError(
+                    f"{path} was made by an earlier release. To renew our cells and keep yours, "
+                    f"run: sum21 init {place} --upgrade"
+                )
 
 
 def _set_values(

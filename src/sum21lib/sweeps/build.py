@@ -133,10 +133,7 @@ def _curves(tally: Tally, saved: Saved) -> pd.DataFrame:
                 if not all(0 < len(c) == len(r.steps) for c, r in zip(curves, runs, strict=True)):
                     raise InputError(f"{grid.label(point)}: each seed needs a score at each step")
                 steps, curves = _aligned([run.steps for run in runs], curves)
-                with np.errstate(invalid="ignore"):  # A policy that never ends has no finite score.
-                    mean, low, high = mean_interval(curves)
-                low = np.maximum(low, 0) if np.min(curves) >= 0 else low
-                for row in zip(steps, mean, low, high, strict=True):
+                for row in zip(steps, *mean_interval(curves), strict=True):
                     yield (*map(cells(point).get, grid.axes), *row)
 
     return pd.DataFrame(rows(), columns=[*grid.axes, "step", tally.score, "low", "high"])

@@ -1,6 +1,5 @@
-from . import plots as plots
-from . import prose as prose
-from . import tables as tables
 from .experiment import measured as measured
+from .showing import dearest_mistakes as dearest_mistakes
+from .showing import plot_efficiency as plot_efficiency
 from .study import STUDY as STUDY
-from .study import Replication as Replication
+from .study import with_layers as with_layers

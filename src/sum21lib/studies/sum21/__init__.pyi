@@ -1,12 +1,10 @@
-from . import discussion as discussion
-from . import findings as findings
-from . import setting as setting
 from .comparison import Comparison as Comparison
 from .lesson import work_hand as work_hand
 from .measuring import measure as measure
+from .odds import Odds as Odds
 from .plan import STUDY as STUDY
 from .plan import Plan as Plan
-from .section import show as show
-from .section import show_curves as show_curves
-from .section import show_optimum as show_optimum
-from .trials import Trials as Trials
+from .showing import show as show
+from .showing import show_curves as show_curves
+from .showing import show_optimum as show_optimum
+from .showing import strategy_csv as strategy_csv

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, product
 from threading import Lock
@@ -27,7 +26,7 @@ from sum21lib.sweeps.grid import MOST_POINTS, Point, axis_values
 CONTROL = {"regret": True, "expected_return": False, "wrong_cells": True, "mse": True}
 PREDICTION = {"rms": True, "mean_rms": True, "mse": True}
 EPISODE = {"episode_return": False}
-SAMPLED = {"mean_reward": False}
+SAMPLED = {"mean_reward": False, "mean_steps": True}
 
 
 def of_methods(methods: list[Any], env: Any, parameters: Point) -> tuple[Experiment, Point]:
@@ -87,15 +86,13 @@ def measured(run: Run, curve: bool = True, *, gamma: float | None = None) -> Mea
     """With `gamma`, the run is scored at that discount, whichever it learned with."""
     if gamma is not None:
         run = run.scored_on(run.game.discounted(gamma))
-    scores = (run.scores if run.exact else {}) | {"mean_reward": run.mean_reward}
+    scores = (run.scores if run.exact else {}) | {name: getattr(run, name) for name in SAMPLED}
     if run.settings.method.plain:  # It may play another number than it was asked to.
         scores["episodes_played"] = int(run.checkpoints[-1])
     if not curve:
         return Measured(scores)
     if run.settings.every is None:  # Each is solved exactly, and four to a decade draw the curve.
-        kept = slice((len(run.checkpoints) - 1) % 2, None, 2)
-        tables = {name: vars(run)[name][kept] for name in ("checkpoints", "history", "rewards")}
-        run = replace(run, **tables)
+        run = run.thinned(first=(len(run.checkpoints) - 1) % 2)
     names = [name for name in _scores_of(run.game) if name != "mean_rms"]
     return Measured(scores, run.checkpoints.tolist(), {n: run.curve_of(n).tolist() for n in names})
 

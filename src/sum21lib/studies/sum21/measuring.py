@@ -11,15 +11,11 @@ from sum21lib.control.methods import METHODS, Method, find_method
 from sum21lib.control.results import Run
 from sum21lib.control.settings import PLAIN_EPISODES, Settings
 from sum21lib.control.training import train
-from sum21lib.present.words import listed
 from sum21lib.studies.sum21.plan import BUDGETS, FOCUSED, LONG_EPSILON, OWN, Plan
-from sum21lib.studies.sum21.results import Repeats, Result, Yardstick
+from sum21lib.studies.sum21.results import Result, Yardstick, curves_of, finals_of
 from sum21lib.support import checks
 from sum21lib.support.settings import pick
 from sum21lib.support.usercode import outer_names
-
-SYMBOLS = {"lam": "λ", "alpha": "α", "epsilon": "ε", "gamma": "γ"}
-SCHEDULE = ("episodes", "schedule", "starts", "alpha", "epsilon")
 
 
 def measure(
@@ -30,35 +26,37 @@ def measure(
     model = None if like is None else METHODS[checks.choice("like", like, METHODS)]
     found = model if model and _same_code(found, model) else found
     name = _slug(title) or _slug(found.name) or "learner"
-    if model and found.title == found.name == model.name:  # A plain learner has no title.
+    if model and found.title == found.name:  # A plain learner has no title of its own.
         title = title or model.title
     plan = _changed(plan, found, changes)
-    arms = {OWN: dict(plan.learning)} if found.plain else plan.arms
-    runs = {label: plan.repeat(found, settings) for label, settings in arms.items()}
-    schedule, settings = next(iter(arms.items()))
+    schedules = {OWN: dict(plan.learning)} if found.plain else plan.schedules
+    repeated = {label: plan.repeat(found, settings) for label, settings in schedules.items()}
+    schedule, settings = next(iter(schedules.items()))
+    runs = repeated[schedule]
     if found.plain and plan.episodes == plan.repeat_episodes:
-        single, budgets = runs[schedule][0], [runs[schedule][0].settings.episodes]
+        single, budgets = runs[0], [runs[0].settings.episodes]
     else:
         single, budgets = _single_run(found, plan, settings)
-    repeats = {label: Repeats.of_runs(each) for label, each in runs.items()}
-    beside = None
+    yardstick = None
     if model and not found.ours:
-        same = replace(plan, episodes=budgets[-1], curve_episodes=repeats[schedule].episodes)
-        beside = _yardstick(runs[schedule].settings, model, same)
+        same = replace(plan, episodes=budgets[-1], curve_episodes=int(runs.checkpoints[-1]))
+        yardstick = _yardstick(runs.settings, model, same)
+    used = single.settings.in_use()
     return Result(
         name=name,
-        title=title or found.title,
-        details=_details(single.settings),
+        method=title or found.title,
         game=plan.game,
-        seed=plan.seed,
-        budgets=[int(each) for each in budgets],
-        in_doubt=cells_in_doubt(single),
         q=single.q,
         valued=single.valued,
-        repeats=repeats,
+        settings={name: used[name] for name in used if isinstance(used[name], str | int | float)}
+        | {"seed": plan.seed},
+        budgets=[int(each) for each in budgets],
+        in_doubt=cells_in_doubt(single),
+        curves=curves_of(repeated),
+        finals=finals_of(repeated),
         like=found.name if found.ours else like,
         own=not found.ours,
-        yardstick=beside,
+        yardstick=yardstick,
     )
 
 
@@ -71,7 +69,7 @@ def cells_in_doubt(run: Run) -> int:
 
 def _single_run(method: Method, plan: Plan, settings: dict[str, Any]) -> tuple[Run, list[int]]:
     """Only the focused schedule spends more episodes where the doubt is, so only it gets more."""
-    focused = not method.plain and next(iter(plan.arms)) == FOCUSED
+    focused = not method.plain and next(iter(plan.schedules)) == FOCUSED
     budgets = []
     for episodes in [plan.episodes] if plan.episodes else BUDGETS[: None if focused else 1]:
         calmer: dict[str, Any] = (
@@ -101,7 +99,7 @@ def _yardstick(own: Settings, model: Method, plan: Plan) -> Yardstick:
     used = {name: value for name, value in own.in_use().items() if name != "episodes"}
     learning = pick(Settings, {**plan.learning, **used})
     plan = replace(plan, learning=learning | ({"schedule": "textbook"} if own.method.plain else {}))
-    schedule, settings = next(iter(plan.arms.items()))
+    schedule, settings = next(iter(plan.schedules.items()))
     stated = {name: learning[name] for name in model.parameters if name in learning}
     stated |= dict(own.own)
     if "gamma" in (*own.method.takes, *own.method.parameters):  # Or it has its own built in.
@@ -114,7 +112,7 @@ def _yardstick(own: Settings, model: Method, plan: Plan) -> Yardstick:
         None if check is None else check.passed,
         [] if check is None else check.likely_mistakes,
         schedule,
-        Repeats.of_runs(plan.repeat(model, settings)),
+        plan.repeat(model, settings).each("regret").tolist(),
         _single_run(model, plan, settings)[0].wrong_cells,
     )
 
@@ -130,19 +128,6 @@ def _same_code(rule: Method, ours: Method) -> bool:
         return [ast.dump(line) for line in body], declares, outer_names(each.function)
 
     return not rule.plain and rule.source.startswith("@") and essence(rule) == essence(ours)
-
-
-def _details(settings: Settings) -> str:
-    """A rule's α and ε belong to its schedule's name."""
-    hidden = SCHEDULE[:1] if settings.method.plain else SCHEDULE
-    parts = [
-        f"{value} traces"
-        if name == "traces"
-        else f"{SYMBOLS.get(name, name)} = {f'{value:g}' if isinstance(value, float) else value}"
-        for name, value in settings.in_use().items()
-        if name not in hidden and value is not None
-    ]
-    return listed(parts) if parts else ""
 
 
 def _slug(text: str) -> str:

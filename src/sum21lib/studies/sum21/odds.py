@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sum21lib.games.sum21 import Sum21
-from sum21lib.mdp import TERMINAL, Floats
+from sum21lib.mdp import TERMINAL, Floats, Game
 
 
 @dataclass(frozen=True, eq=False)
 class Odds:
-    game: Sum21
+    game: Game
     policy: ArrayLike
     """Actions, or their probabilities."""
 
@@ -39,9 +38,8 @@ class Odds:
     def q(self) -> Floats:
         """The value of each action if the strategy is followed afterwards."""
         mdp = self.game.mdp
-        values = self._visits_from @ (self._outcomes * mdp.reward).sum(axis=(1, 2))
-        after = np.where(mdp.next_state == TERMINAL, 0, values[mdp.next_state])
-        return (mdp.probability * (mdp.reward + after)).sum(axis=2).reshape(*mdp.shape, -1)
+        values = mdp.state_values(mdp.probabilities(self.policy))
+        return mdp.action_values(values).reshape(*mdp.shape, -1)
 
     def ends_within(self, steps: int) -> float:
         going = self.game.mdp.start

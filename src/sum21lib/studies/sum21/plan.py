@@ -23,7 +23,7 @@ about 0.001, which decides close calls wrongly however long the run."""
 CURVE_EPISODES = 300_000
 REPEATED_SETS = 12
 """A report trains about this many sets of repeated runs."""
-FOCUSED, TEXTBOOK, OWN = "focused schedule", "textbook schedule", "learner’s own schedule"
+FOCUSED, OWN = "focused schedule", "learner’s own schedule"
 SCHEDULE_PARTS = {"alpha": "α", "epsilon": "ε", "starts": "starts"}
 
 
@@ -69,7 +69,7 @@ class Plan:
         return Settings.of("td0", **pick(Settings, self.learning))
 
     @property
-    def arms(self) -> dict[str, dict[str, Any]]:
+    def schedules(self) -> dict[str, dict[str, Any]]:
         """The keywords for `train` under the main schedule and the contrasting one, by label."""
         main = {**self.learning, "schedule": self.settings.schedule}
         others = [
@@ -81,7 +81,7 @@ class Plan:
 
     @property
     def options(self) -> dict[str, Any]:
-        return values_of(self) | dict(self.learning)
+        return values_of(self) | dict(self.learning) | values_of(self.game)
 
     def repeat(self, method: Any, settings: Mapping[str, Any]) -> Runs:
         return train_seeds(

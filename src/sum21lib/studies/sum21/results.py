@@ -1,67 +1,19 @@
 """What a method's notebook measures, and hands to the comparison."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from sum21lib.control.results import Runs
+from sum21lib.control.results import SAMPLED, SCORES, Runs, score
 from sum21lib.games.sum21 import Sum21
-from sum21lib.mdp import Floats, Ints, expected_return, solve
+from sum21lib.mdp import Floats, Strategy, solve
+from sum21lib.present.tables import curves_table
 
-PER = 1000
-"""Regret is given per so many games."""
-
-
-@dataclass(frozen=True, eq=False)
-class Repeats:
-    """Runs that differ in their seed. Arrays of scores have the seeds on their first axis."""
-
-    checkpoints: Ints
-    returns: Floats
-    """At each checkpoint, where a tie is a coin toss."""
-    regrets: Floats
-    expected_return: Floats
-    """This and the rest are of the final strategy, which sticks on a tie."""
-    regret: Floats
-    wrong_cells: Floats
-    mse: Floats
-
-    @classmethod
-    def of_runs(cls, runs: Runs) -> "Repeats":
-        """Scoring costs more than such training, so every other checkpoint is left out.
-
-        A plain learner may stop when it likes, so seeds are matched by the order of checkpoints.
-        """
-        kept = [*range(0, min(len(run.checkpoints) for run in runs) - 1, 2), -1]
-        thinned = [
-            replace(run, checkpoints=run.checkpoints[kept], history=run.history[kept])
-            for run in runs
-        ]
-        returns = np.array([run.curve_of("expected_return") for run in thinned])
-        return cls(
-            np.mean([run.checkpoints for run in thinned], axis=0).round().astype(int),
-            returns,
-            PER * np.maximum(solve(runs.game).expected_return - returns, 0),
-            runs.each("expected_return"),
-            PER * runs.each("regret"),
-            runs.each("wrong_cells"),
-            runs.each("mse"),
-        )
-
-    @classmethod
-    def of(cls, plain: Mapping[str, Any]) -> "Repeats":
-        return cls(**{name: np.array(values) for name, values in plain.items()})
-
-    @property
-    def episodes(self) -> int:
-        return int(self.checkpoints[-1])
-
-    def regret_after(self, episodes: int) -> Floats | None:
-        [found] = np.nonzero(self.checkpoints == episodes)
-        return self.regrets[:, found[0]] if len(found) else None
+PUBLISHED = "sum21 result "
+"""With a method's name, the key under which the comparison finds its result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,32 +22,36 @@ class Yardstick:
 
     title: str
     passed: bool | None
-    """Whether `check_method` finds that it is that method; None if it knows no such method."""
+    """Whether `check_method` finds that it is that method; None if it cannot tell."""
     mistakes: list[str]
     schedule: str
-    repeats: Repeats
+    regrets: list[float]
+    """Of the library's repeated runs, with the same seeds and budget."""
     wrong_cells: int
-    """Of the library's single run, with the same seed and budget."""
+    """Likewise of its single run."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Strategy):
+    """The strategy of the single run, and the scores of the repeated ones."""
+
     name: str
     """For files, links and placeholders."""
-    title: str
-    details: str
-    """Its own settings, such as "λ = 0.5 and accumulating traces"."""
+    method: str
+    """Its title."""
     game: Sum21
-    seed: int
+    q: Floats
+    valued: bool
+    """False if the learner gave only its actions, which `q` then marks with ones."""
+    settings: dict[str, Any]
     budgets: list[int]
     """Each that the single run was given. The last one counts."""
     in_doubt: int
     """The cells that the learner still could not decide when its budget ran out."""
-    q: Floats
-    valued: bool
-    """False if the learner gave only its actions, which `q` then marks with ones."""
-    repeats: dict[str, Repeats]
-    """By schedule, the main one first."""
+    curves: pd.DataFrame
+    """A row for each schedule, seed and checkpoint, where a tie is a coin toss."""
+    finals: pd.DataFrame
+    """A row for each schedule and seed, where a tie sticks. The main schedule comes first."""
     like: str | None
     """The library's method that it is meant to be."""
     own: bool
@@ -104,21 +60,19 @@ class Result:
 
     @classmethod
     def of(cls, plain: Mapping[str, Any]) -> "Result":
-        """Undoes `asdict` and JSON."""
-        beside = plain["yardstick"]
-        parts = {
-            "game": Sum21(**plain["game"]),
-            "q": np.array(plain["q"]),
-            "repeats": {label: Repeats.of(each) for label, each in plain["repeats"]},
-            "yardstick": beside
-            and Yardstick(**beside | {"repeats": Repeats.of(beside["repeats"])}),
-        }
+        """Undoes `plain` and JSON."""
+        parts = {name: pd.DataFrame(plain[name]) for name in ("curves", "finals")}
+        parts |= {"game": Sum21(**plain["game"]), "q": np.array(plain["q"])}
+        parts |= {"yardstick": plain["yardstick"] and Yardstick(**plain["yardstick"])}
         return cls(**{**plain, **parts})
 
     def plain(self) -> dict[str, Any]:
-        """A notebook's file sorts the keys of a dictionary, so the schedules go as pairs."""
-        values = asdict(self)
-        return values | {"repeats": list(values["repeats"].items())}
+        tables = {"curves": self.curves.to_dict("list"), "finals": self.finals.to_dict("list")}
+        return asdict(self) | tables
+
+    @property
+    def title(self) -> str:
+        return self.method
 
     @property
     def episodes(self) -> int:
@@ -126,31 +80,34 @@ class Result:
 
     @property
     def schedule(self) -> str:
-        return next(iter(self.repeats))
-
-    @property
-    def policy(self) -> Ints:
-        return self.q.argmax(axis=-1)
-
-    @cached_property
-    def costs(self) -> Floats:
-        return solve(self.game).costs(self.policy)
-
-    @property
-    def wrong_cells(self) -> int:
-        return int(np.count_nonzero(self.costs))
+        return self.finals.schedule[0]
 
     @property
     def expected_return(self) -> float:
-        return expected_return(self.game, self.policy)
+        return score(self.game, self.q)["expected_return"]
 
     @property
     def regret(self) -> float:
-        return PER * solve(self.game).regret(self.policy)
+        return solve(self.game).regret(self.policy)
+
+    @property
+    def wrong_cells(self) -> int:
+        return solve(self.game).wrong_cells(self.policy)
 
     @property
     def errors(self) -> Floats:
+        """Its values less the exact ones."""
         return self.q - solve(self.game).q
 
-    def __repr__(self) -> str:
-        return f"<{self.title}: {self.wrong_cells} wrong cells after {self.episodes:,} episodes>"
+
+def curves_of(repeated: Mapping[str, Runs]) -> pd.DataFrame:
+    thinned = {schedule: Runs(run.thinned() for run in runs) for schedule, runs in repeated.items()}
+    return curves_table(thinned, *SCORES, *SAMPLED).rename(columns={"method": "schedule"})
+
+
+def finals_of(repeated: Mapping[str, Runs]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"schedule": schedule, "seed": run.seed, "episodes": runs.checkpoints[-1]} | run.scores
+        for schedule, runs in repeated.items()
+        for run in runs
+    )

@@ -1,0 +1,45 @@
+"""What both Blackjack notebooks show of a network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from sum21lib import mdp
+from sum21lib.blackjack.chart import Chart
+from sum21lib.blackjack.results import Run
+from sum21lib.blackjack.scoring import BASELINES, TITLES, best_efficiency, efficiency
+from sum21lib.games.blackjack import HANDS, Blackjack
+from sum21lib.present.plots import plot_curves, plot_levels
+from sum21lib.present.stats import FEWEST_SEEDS_TO_RANK
+
+MOST_MISTAKES = 12
+
+
+def plot_efficiency(runs: Sequence[Run], ax: Axes | None = None) -> Axes:
+    """The mean over the seeds; or of too few for a useful interval, a line for each."""
+    curves = pd.concat([run.curve.assign(line=f"Seed {run.seed}") for run in runs])
+    hue = "line" if len(runs) < FEWEST_SEEDS_TO_RANK else None
+    ax = plot_curves(curves, "hands", "efficiency", hue, ax)
+    levels = {TITLES[name]: efficiency(BASELINES[name]) for name in ("dealer", "always-stay")}
+    # The climb from random play would squeeze the part in which the networks differ.
+    lowest = min(*levels.values(), *(run.efficiency for run in runs))
+    ax.set_ylim(lowest - 2, best_efficiency() + 1)
+    return plot_levels({"Best play": best_efficiency()} | levels, ax)
+
+
+def dearest_mistakes(chart: Chart) -> pd.DataFrame:
+    game = Blackjack()
+    costs = mdp.solve(game).costs(chart.table)
+    cells = sorted(np.argwhere(costs).tolist(), key=lambda cell: -costs[*cell])[:MOST_MISTAKES]
+    rows = [
+        (
+            f"{'Soft' if HANDS[hand].soft else 'Hard'} {HANDS[hand].total}",
+            game.axes["Up card"][up],
+            "hits" if chart.table[up, hand] else "stays",
+            f"{100 * costs[up, hand]:.2f}",
+        )
+        for up, hand in cells
+    ]
+    return pd.DataFrame(rows, columns=["Hand", "Up card", "Network", "Cents lost"])

@@ -1,2 +1,0 @@
-from .exercise import Exercise as Exercise
-from .study import STUDY as STUDY
