@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from time import perf_counter
+from time import perf_counter, process_time
 from types import CodeType, FrameType
 from typing import Any
 
@@ -93,7 +93,7 @@ class ProgramWatcher(Watcher):
         self.held.setdefault(run, run.hold_tables())
         if self.loops:
             self._end(run, self.loops.around(frames))
-        elif perf_counter() - run.began > run.seconds + PATIENCE:
+        elif process_time() - run.began > run.seconds + PATIENCE:
             self._suspend()
         return False
 
@@ -102,7 +102,7 @@ class ProgramWatcher(Watcher):
             return False
         calls = sum(len(each.calls) for each in self.origins if each.calls and each.calls[0].before)
         return (
-            calls < CALLS_OF_A_GAME and perf_counter() - run.began < run.seconds + SECONDS_OF_A_GAME
+            calls < CALLS_OF_A_GAME and process_time() - run.began < run.seconds + SECONDS_OF_A_GAME
         )
 
     def _end(self, run: Run, around: list[str]) -> None:

@@ -12,7 +12,7 @@ from sum21lib.grading.learners.judging import Judge
 from sum21lib.grading.learners.mistakes import PAST_THE_END, miscount
 from sum21lib.grading.learners.record import Record
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
-from sum21lib.grading.watching.records import Play, Reading, readings
+from sum21lib.grading.watching.records import Play, Reading, only_counts, readings
 from sum21lib.grading.watching.runs import Run
 from sum21lib.grading.watching.variables import Place, holds_values
 from sum21lib.support import usercode
@@ -45,6 +45,7 @@ def judge_run(run: Run, plays: Iterable[Play], asked: Asked, places: Sequence[Pl
         return unchecked(asked, f"its table never changed in {run.steps:,} steps of play")
     histories = [[gap.changes.get(place) for gap in stretch.gaps] for place in places]
     places = [p for k, p in enumerate(places) if histories[k] not in histories[:k]]  # Not copies.
+    places = [place for place in places if not only_counts(run, place)] or places
     why = (
         "its game shows neither Gymnasium's results nor the two sums and the reward of Sum21; "
         "if another function plays one step, name that with --step"

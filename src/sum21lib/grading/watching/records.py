@@ -101,6 +101,11 @@ def _joined(group: tuple[Place, ...], tables: dict[Place, Entries]) -> Entries:
     }
 
 
+def only_counts(run: Run, place: Place) -> bool:
+    """Whether it counts visits, whatever its name says."""
+    return not any(_without_counts([gap.changes.get(place, {}) for gap in run.stretch.gaps]))
+
+
 def _without_counts(changes: list[Entries]) -> list[Entries]:
     """One array may hold visit counts beside the values, as in info[dealer, player, 2] += 1."""
     latest: Entries = {}

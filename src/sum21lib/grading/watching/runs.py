@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from numbers import Real
-from time import perf_counter
+from time import process_time
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ SMALLEST = 7
 """Anything with fewer entries is one row of a table, or none."""
 STEPS, CHANGES, ENDS = 2000, 1000, 5
 SECONDS, LONGEST_SECONDS = 2.0, 10.0
+"""Of the processor, so that a busy machine sees as much of a run."""
 IDLE_STEPS, IDLE_EPISODES = 300, 30
 
 
@@ -74,7 +75,7 @@ class Run:
     def __init__(self, frames: Frames, game: Any, table: str | None) -> None:
         """`game` is what `step` belongs to, and `table` a name that the user gave."""
         self.frames, self.game, self.table = frames, game, table
-        self.began, self.seconds = perf_counter(), 0.0
+        self.began, self.seconds = process_time(), 0.0
         self.calls: list[Call] = []
         self.steps = self.ends = self.paid_episodes = 0
         self.lines: Lines | None = None
@@ -199,7 +200,7 @@ class Run:
 
     def resume(self, frames: Frames) -> None:
         """After the steps of another run, which may have changed the same table."""
-        self.frames, self.began = frames, perf_counter() - self.seconds
+        self.frames, self.began = frames, process_time() - self.seconds
         if any(self._read().values()):
             self._start_again()
 
@@ -216,7 +217,7 @@ class Run:
         leaders = self._stretches[-1].changes
         if leaders and not self.has_enough and self._traced[self._kind] < STEPS_TRACED:
             held = [place.read(self.frames) for place in self.learned(self._stretches[-1])]
-            self.lines, self._tracing_since = Lines(Moves(held)), perf_counter()
+            self.lines, self._tracing_since = Lines(Moves(held)), process_time()
             for frame in self.frames:
                 self.lines.follow(frame)
 
@@ -243,7 +244,7 @@ class Run:
             return
         self.note_variables()
         lines = self.stop_tracing()
-        self.frames, self.seconds = frames or self.frames, perf_counter() - self.began
+        self.frames, self.seconds = frames or self.frames, process_time() - self.began
         stretch = self._stretches[-1]
         sizes = {place: len(table.entries) for place, table in self.tables.items()}
         changes = {place: each for place, each in self._read().items() if each}
@@ -278,7 +279,7 @@ class Run:
         if not self.lines:
             return []
         lines, self.lines = self.lines.stop(), None
-        spent = (perf_counter() - self._tracing_since) / TRACING_SECONDS
+        spent = (process_time() - self._tracing_since) / TRACING_SECONDS
         self._traced[self._kind] += bool(lines) + STEPS_TRACED * spent
         return lines
 
