@@ -1,7 +1,8 @@
-"""The archive holds a folder for each study, as `sum21 init` made it at commit edd21a7."""
+"""The archives hold a folder for each study, as `sum21 init` made it at edd21a7 and fc273b5."""
 
 import json
 import tarfile
+from itertools import product
 from pathlib import Path
 
 import docx
@@ -15,12 +16,13 @@ from sum21lib.studies import copies
 from sum21lib.studies.projects import refuse_outdated, upgrade
 
 MAINS = {"sum21": "comparison", "easy21": "easy21", "blackjack": "blackjack", "tetris": "tetris"}
-each_study = pytest.mark.parametrize("study", MAINS)
+OLD = [*product(["0.1.0"], MAINS), *product(["0.2.0"], [*MAINS, "game"])]
+each_study = pytest.mark.parametrize(("release", "study"), OLD)
 
 
 @pytest.fixture
-def folder(study, tmp_path):
-    with tarfile.open(Path(__file__).with_name("folders.tar.xz")) as archive:
+def folder(release, study, tmp_path):
+    with tarfile.open(Path(__file__).with_name(f"folders-{release}.tar.xz")) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
         archive.extractall(tmp_path)
     return tmp_path / study
@@ -67,7 +69,7 @@ def test_an_untouched_folder_becomes_a_new_one(folder):
 
 @each_study
 def test_a_users_cells_values_and_originals_are_kept(study, folder):
-    path = folder / f"{MAINS[study]}.ipynb"
+    path = folder / f"{MAINS.get(study, study)}.ipynb"
     own = work_on(path)
     before = {each.name: each.read_bytes() for each in folder.iterdir()}
     done = upgrade(folder)
@@ -82,7 +84,7 @@ def test_a_users_cells_values_and_originals_are_kept(study, folder):
     assert upgrade(folder).originals is None
 
 
-@pytest.mark.parametrize("study", ["sum21"])
+@pytest.mark.parametrize(("release", "study"), [("0.1.0", "sum21")])
 def test_what_is_left_to_do_is_named(folder):
     notebook = nbformat.read(folder / "td0.ipynb", 4)
     notebook.cells[1].source = notebook.cells[1].source.replace("lam = 0.5", "lam = 0.9")
@@ -103,7 +105,30 @@ def test_what_is_left_to_do_is_named(folder):
     assert notebook.cells[6].source in sources(folder / "td0.ipynb")
 
 
-@pytest.mark.parametrize("study", ["easy21"])
+@pytest.mark.parametrize(("release", "study"), [("0.2.0", "starter")])
+def test_a_starter_keeps_the_students_rule_budget_and_answer(folder):
+    notebook = nbformat.read(folder / "td0.ipynb", 4)
+    cells = {cell.id: cell for cell in notebook.cells}
+    cells["rule"].source = "def td0(game, episodes): ..."
+    cells["run"].source = cells["run"].source.replace('"td0")', '"td0", episodes=50)')
+    cells["try"].source += "\n\nThey stick too often."
+    nbformat.write(notebook, folder / "td0.ipynb")
+    assert upgrade(folder).to_do == []
+    renewed = {cell.id: cell for cell in nbformat.read(folder / "td0.ipynb", 4).cells}
+    assert [renewed[name].source for name in ("rule", "run", "try")] == [
+        cells[name].source for name in ("rule", "run", "try")
+    ]
+    assert renewed["try"].metadata.tags == []
+    assert "Abstract" not in (folder / "comparison.ipynb").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("release", "study"), [("0.2.0", "textbook")])
+def test_a_folder_that_imports_nothing_gone_needs_no_upgrade(folder):
+    refuse_outdated(folder)
+    assert upgrade(folder).renewed == [folder / "textbook.ipynb"]
+
+
+@pytest.mark.parametrize(("release", "study"), [("0.1.0", "easy21")])
 def test_an_upgraded_folder_builds(folder):
     work_on(folder / "easy21.ipynb")
     assert main(["init", str(folder), "--upgrade"]) == 0

@@ -25,6 +25,15 @@ def test_init_overrules_no_parameter_and_replaces_no_file(tmp_path):
     assert upgrade(tmp_path) == ([], None, 0, [])
 
 
+def test_the_author_and_the_course_stay_as_typed(tmp_path, capsys):
+    author = 'Zoë "Z" O\'Neil: #1'
+    assert main(["init", str(tmp_path), "--author", author, "--course", "0750"]) == 0
+    settings = read_settings(tmp_path / "sum21.yaml")
+    assert (settings["author"], settings["course"]) == (author, "0750")
+    assert main(["init", str(tmp_path), "--author", "Another"]) == 2
+    assert "would not be changed" in capsys.readouterr().err
+
+
 def test_a_variant_holds_in_every_notebook(tmp_path):
     (tmp_path / "v.yaml").write_text(
         "format: 1\nmax_card: 7\nred_probability: 0.15\nbust_above: 16\ndealer_sticks_at: 11\n"

@@ -75,6 +75,10 @@ def _for_a_starter(cell: Cell) -> Iterator[Cell]:
         _write(cell, _SOLUTION.sub(_STUB, source(cell)))
         yield cell
     elif cell["cell_type"] == "markdown" and NOTEBOOK_ONLY not in tags:
+        heading, _, words = source(cell).partition("\n\n")
+        if heading.startswith("#"):
+            yield cell | {"metadata": {}, "id": f"{cell['id']}-heading", "source": [heading]}
+            _write(cell, words)
         yield cell | {"metadata": {"tags": [NOTEBOOK_ONLY]}}
 
 

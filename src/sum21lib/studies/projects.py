@@ -118,7 +118,7 @@ def upgrade(folder: Path, study: str | None = None) -> Upgrade:
             else:
                 new[path] = copies.encoded(renewed.notebook)
                 kept += len(renewed.kept)
-        to_do += [f"{path.name}, {note}" for note in _left_to_do(renewed, path in new)]
+        to_do += [f"{path.name}, {note}" for note in _left_to_do(renewed, theirs)]
     if first_release and settings:
         text = read_bytes(folder / SETTINGS_FILE, LARGEST_YAML)
         if _OUR_SEED.search(text):
@@ -195,12 +195,13 @@ def _essence(notebook: Notebook) -> object:
     return notebook["metadata"].get("sum21"), sorted(map(copies.source, notebook["cells"]))
 
 
-def _left_to_do(renewed: copies.Renewed, changed: bool) -> Iterator[str]:
+def _left_to_do(renewed: copies.Renewed, before: Notebook) -> Iterator[str]:
     """Besides its notes: where a user's cell relies on names that are gone, or may differ."""
     cells = renewed.notebook["cells"]
     defined = {_bound(node) for cell in cells for node in _nodes(cell)}
     known = {*dir(builtins), "display", "get_ipython", *defined}
-    ours = [node for cell in cells if changed and cell not in renewed.kept for node in _nodes(cell)]
+    unchanged = {*map(copies.source, before["cells"])}
+    ours = [node for cell in cells if copies.source(cell) not in unchanged for node in _nodes(cell)]
     remade = {_bound(node) for node in ours if isinstance(node, ast.Name)}
     remade -= copies.parameter_names(renewed.notebook)
     for number, cell in enumerate(cells, 1):
