@@ -10,7 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from sum21lib.mdp import expected_return, solve
 from sum21lib.present.stats import intervals
@@ -92,6 +92,7 @@ def heatmap(values: Any, ax: Axes | None = None, **look: Any) -> Axes:
     bare = {} if isinstance(values, pd.DataFrame) else {"xticklabels": False, "yticklabels": False}
     ax = sns.heatmap(values, ax=axes_or_new(ax), **{"cbar": not bare} | bare | look)
     ax.tick_params(length=0)
+    ax.tick_params(axis="y", labelrotation=0)
     ax.grid(False)
     return ax
 
@@ -163,8 +164,9 @@ def _log_down_to_zero(ax: Axes) -> None:
         ax.set_ylim(0, 2 * positive.max())
     else:
         ax.set(yscale="log", ylim=(positive.min() / 2, 2 * positive.max()))
-    if positive.max() > 10 * positive.min():
-        ax.yaxis.set_minor_locator(NullLocator())
+        if positive.max() < 20 * positive.min():  # Too few powers of ten.
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(FuncFormatter(_plain_number))
 
 

@@ -102,7 +102,7 @@ class Summary:
     def settings(self) -> dict[str, Any]:
         """The columns before `seed`, which are the parameters, each with its values."""
         names = self.results.columns[: self.results.columns.get_loc("seed")]
-        values = {name: [*map(_shown, self.results[name].dropna().unique())] for name in names}
+        values = {name: self.results[name].dropna().unique().tolist() for name in names}
         seeds = {"seed": int(self.results["seed"].min()), "seeds": self.seeds}
         return {name: each for name, each in values.items() if each} | seeds
 

@@ -65,9 +65,8 @@ class Comparison:
         game = self.game if settings.gamma is None else self.game.discounted(settings.gamma)
         used = schedule_in_use(game, settings)
         alpha = "1 / N(s, a)" if used.c == 1 else f"{used.c:g} / ({used.c - 1:g} + N(s, a))"
-        epsilon = (
-            f"{used.epsilon:g} (1 − f)^{used.fading:g}" if used.fading else f"{used.epsilon:g}"
-        )
+        power = f"{used.fading:g}".translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+        epsilon = f"{used.epsilon:g} (1 − f){power}" if used.fading else f"{used.epsilon:g}"
         if used.epsilon == BY_VISITS:
             epsilon = f"{TEXTBOOK_N0} / ({TEXTBOOK_N0} + N(s))"
         return {
