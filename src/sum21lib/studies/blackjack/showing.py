@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
 
 from sum21lib import mdp
 from sum21lib.blackjack.chart import Chart
@@ -12,16 +14,19 @@ from sum21lib.blackjack.results import Run
 from sum21lib.blackjack.scoring import BASELINES, TITLES, best_efficiency, efficiency
 from sum21lib.games.blackjack import HANDS, Blackjack
 from sum21lib.present.plots import plot_curves, plot_levels
-from sum21lib.present.stats import FEWEST_SEEDS_TO_RANK
 
 MOST_MISTAKES = 12
 
 
 def plot_efficiency(runs: Sequence[Run], ax: Axes | None = None) -> Axes:
-    """The mean over the seeds; or of too few for a useful interval, a line for each."""
-    curves = pd.concat([run.curve.assign(line=f"Seed {run.seed}") for run in runs])
-    hue = "line" if len(runs) < FEWEST_SEEDS_TO_RANK else None
-    ax = plot_curves(curves, "hands", "efficiency", hue, ax)
+    """The mean, over a thin line for each seed. They differ too much early on for an interval."""
+    curves = pd.concat([run.curve for run in runs], ignore_index=True)
+    means = curves.groupby("hands", as_index=False)["efficiency"].mean().assign(line="Mean")
+    ax = plot_curves(means, "hands", "efficiency", "line", ax)
+    thin = {"color": ax.lines[-1].get_color(), "linewidth": 0.5, "alpha": 0.5, "legend": False}
+    sns.lineplot(curves, x="hands", y="efficiency", units="seed", estimator=None, ax=ax, **thin)
+    ax.lines[-1].set_label("One seed")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     levels = {TITLES[name]: efficiency(BASELINES[name]) for name in ("dealer", "always-stay")}
     # The climb from random play would squeeze the part in which the networks differ.
     lowest = min(*levels.values(), *(run.efficiency for run in runs))
