@@ -17,6 +17,7 @@ dependencies:
   - lxml>=5
   - markdown-it-py>=3
   - matplotlib-base>=3.10
+  - nbconvert>=7.16
   - nbformat>=5.10
   - numba>=0.61.2
   - numpy>=2.1.3
@@ -29,6 +30,7 @@ dependencies:
   - psutil>=5.9.5
   - pygments>=2.18
   - python-calamine>=0.12
+  - python-docx>=1.2
   - pyyaml>=6.0.2
   - rich>=13.9
   - scipy>=1.15
@@ -39,6 +41,6 @@ dependencies:
   - pip
   - pip:
       - pygame-ce>=2.5.3
-      - pypandoc-binary>=1.17,<1.18
-      - typst>=0.14.9,<0.15
+      - pypandoc-binary>=1.17
+      - typst>=0.14.9
       - --editable .

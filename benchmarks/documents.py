@@ -1,16 +1,14 @@
 """Check that saved notebooks reach both documents whole, or time the conversion.
 
-    python benchmarks/documents.py                  # ten pages and a hundred, timed
+    python benchmarks/documents.py                  # ten pages, a hundred and a long table, timed
     python benchmarks/documents.py OUT a.ipynb ...  # needs LibreOffice, to lay out the DOCX
 
 What a notebook shows is read by nbconvert and Beautiful Soup, which the build does not use.
 """
 
-import logging
 import re
 import subprocess
 import sys
-import time
 import unicodedata
 from base64 import b64encode
 from collections import Counter
@@ -29,6 +27,7 @@ from nbconvert.filters.markdown_mistune import markdown2html_mistune
 from sum21lib.errors import InputError
 from sum21lib.report.documents import Executed, deliverables
 from sum21lib.report.front import MARGIN, Front
+from sum21lib.report.shortening import LONGEST_OUTPUT
 
 WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 MATHS = re.compile(r"(?s)\$\$.*?\$\$|\$.*?\$|\\begin\{(\w+\*?)\}.*?\\end\{\1\}|\\[(\[].*?\\[)\]]")
@@ -50,7 +49,7 @@ def html_text(markup: str) -> str:
 
 
 def shown(notebook: Any) -> Iterator[str]:
-    """All but progress bars and the values that plotting calls return, which the manual lists."""
+    """All but progress bars, the middle of long output and what plotting calls return."""
     for cell in notebook.cells:
         yield (
             html_text(markdown2html_mistune(cell.source))
@@ -61,7 +60,10 @@ def shown(notebook: Any) -> Iterator[str]:
         draws = any("image" in kind for each in outputs for kind in each.get("data", ()))
         for name in ("stdout", "stderr"):
             text = strip_ansi("".join(each.text for each in outputs if each.get("name") == name))
-            for line in text.split("\n"):
+            lines = text.split("\n")
+            if sum(len(line) // 100 + 1 for line in lines) > LONGEST_OUTPUT:
+                lines = [line for line in lines[:5] + lines[5:][-5:] if len(line) < 500]
+            for line in lines:
                 last = line.rstrip("\r").split("\r")[-1].split("\b")[-1]
                 yield "" if name == "stderr" and BAR.search(last) else last
         for output in outputs:
@@ -100,7 +102,7 @@ def faults(pdf: Path, wanted: Counter[str]) -> list[str]:
             if not footer and min(left, width - right, bottom, height - top) < MARGIN - SLACK:
                 outside.append(number)
     text = unicodedata.normalize("NFKC", " ".join(texts))
-    found, joined = Counter(WORD.findall(text)), re.sub(r"[\s\u200b\ufffe]", "", text)
+    found, joined = Counter(WORD.findall(text)), re.sub(r"[\s\u200b\ufffe↪]", "", text)
     lost = [word for word, count in wanted.items() if found[word] < count > joined.count(word)]
     garbled = text.count("¿") + text.count("❑")
     named = {
@@ -112,7 +114,6 @@ def faults(pdf: Path, wanted: Counter[str]) -> list[str]:
 
 
 def check(out: Path, paths: list[Path]) -> None:
-    logging.disable()
     out.mkdir(parents=True, exist_ok=True)
     built = {}
     for number, path in enumerate(paths):
@@ -175,26 +176,30 @@ def sample(pages: int) -> Any:
     return new_notebook(cells=cells)
 
 
+def long_table() -> Any:
+    import numpy as np
+    import pandas as pd
+    from nbformat.v4 import new_code_cell, new_notebook, new_output
+
+    markup = pd.DataFrame(np.random.default_rng(0).random((10_000, 5))).to_html()
+    output = new_output("display_data", {"text/html": markup})
+    return new_notebook(cells=[new_code_cell(outputs=[output])])
+
+
 def timed() -> None:
     import resource
 
+    notebooks = {"10 pages": sample(10), "100 pages": sample(100), "10,000 rows": long_table()}
     with TemporaryDirectory() as folder:
-        for pages in (10, 100):
-            nbformat.write(sample(pages), Path(folder, "a.ipynb"))
+        for name, notebook in notebooks.items():
+            nbformat.write(notebook, Path(folder, "a.ipynb"))
             command = [sys.executable, "-m", "sum21lib", "report", "a.ipynb", "--no-run"]
-            before, start = (
-                sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]),
-                time.perf_counter(),
-            )
-            subprocess.run(
-                [*command, "--out", str(pages)], cwd=folder, check=True, capture_output=True
-            )
-            seconds = time.perf_counter() - start
-            cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            count = len(
-                pypdfium2.PdfDocument(next(Path(folder, str(pages)).glob("*.pdf")).read_bytes())
-            )
-            print(f"{count} pages: {seconds:.2f} s, {cpu:.2f} CPU s")
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            cpu = sum(after[:2]) - sum(before[:2])
+            # Linux gives the peak of all runs so far, in KiB.
+            print(f"{name}: {cpu:.2f} CPU s, {after.ru_maxrss / 1024:.0f} MiB")
 
 
 if __name__ == "__main__":

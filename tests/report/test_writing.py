@@ -57,7 +57,7 @@ def write(tmp_path):
 def written(folder, *cells, title="T", discussion=None, study=False, metadata=(), **options):
     notebook = Executed("mine.ipynb", {"cells": cells, "metadata": dict(metadata)}, folder)
     own = discussion and Fragment("own.md", "markdown", discussion, folder)
-    files = deliverables("paper", [notebook], Front(title), own, study=study, **options)
+    files = deliverables("paper", [notebook], Front(title, strict=True), own, study=study, **options)
     for name in ("paper.pdf", "paper.docx"):
         (folder / name).write_bytes(files[name])
     assert not letters_outside_margins(folder / "paper.pdf")

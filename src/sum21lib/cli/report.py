@@ -22,6 +22,8 @@ FRONT_OPTIONS = {
     "date": "a date to print, as typed",
     "paper": "a4 (default) or letter",
     "fonts": "a font file or folder, for a script that the system's fonts lack",
+    "strict": "stop at what cannot be printed, instead of leaving a marked gap",
+    "full_output": "print every line of long output",
 }
 
 
@@ -67,7 +69,8 @@ def add_document(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("document")
     group.add_argument("--discussion", metavar="FILE", help="your own text, in Markdown")
     for name, text in FRONT_OPTIONS.items():
-        group.add_argument(options.flag(name), help=text)
+        action = "store_true" if name in ("strict", "full_output") else "store"
+        group.add_argument(options.flag(name), action=action, default=None, help=text)
 
 
 def add_late_help(parser: ArgumentParser, complete: Any) -> None:

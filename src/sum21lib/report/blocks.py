@@ -18,6 +18,8 @@ class Style(NamedTuple):
     """Six hexadecimal digits, as is each `fill`."""
     fill: str = ""
     link: str = ""
+    reference: bool = False
+    """The text is the label, such as "Figure 3", of the caption to which the link leads."""
 
 
 class Text(NamedTuple):
@@ -54,9 +56,13 @@ class Marker(NamedTuple):
     """The same for all items of one list."""
     number: int | None
     """None for a bullet."""
+    numerals: str = "1"
+    """1, a, A, i or I."""
+    level: int = 0
+    """How many lists are around this one."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Paragraph:
     content: list[Inline]
     role: str = "text"
@@ -86,7 +92,7 @@ class Paragraph:
         return f"{self.series} {self.number}: " if self.series else f"{self.number} "
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Cell:
     paragraphs: list[Paragraph]
     header: bool = False
@@ -121,6 +127,16 @@ class Table:
 
 
 Block = Paragraph | Table
+
+
+def with_inlines(blocks: Iterable[Block], change: Callable[[Inline, str], Inline]) -> list[Block]:
+    """A changed copy. `change` also gets the origin."""
+
+    def changed(paragraph: Paragraph, _: float = 0) -> Paragraph:
+        content = [change(each, paragraph.origin) for each in paragraph.content]
+        return replace(paragraph, content=content)
+
+    return [each.mapped(changed) if isinstance(each, Table) else changed(each) for each in blocks]
 
 
 def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:

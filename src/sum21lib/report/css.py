@@ -10,7 +10,8 @@ import tinycss2
 from tinycss2.color3 import RGBA, parse_color
 
 USED = re.compile(
-    r"color|background(-color)?|font-(weight|style)|text-(align|decoration)|display|visibility|width|height"
+    r"color|background(-color)?|font-(weight|style)|text-(align|decoration)|list-style(-type)?"
+    r"|display|visibility|width|height"
 )
 
 Declarations = dict[str, str]

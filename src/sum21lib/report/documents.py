@@ -1,9 +1,9 @@
 """From notebooks with their outputs to the files that a build delivers."""
 
+import gc
 import json
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,11 @@ from typing import NamedTuple
 from sum21lib.errors import InputError
 from sum21lib.report import manuscript
 from sum21lib.report.blocks import Block, Paragraph, Text
-from sum21lib.report.faults import CONTROL, REHEARSAL, blaming
+from sum21lib.report.faults import CONTROL, reporting
 from sum21lib.report.fragments import Fragment, Notebook, fragments, instructions, published
 from sum21lib.report.front import LINES, LONGEST_LINE, Front
 from sum21lib.report.maths import pandoc, tex
+from sum21lib.report.shortening import shortened
 from sum21lib.report.write.pdf import write_pdf
 from sum21lib.report.write.word import write_docx
 from sum21lib.support import checks
@@ -44,18 +45,17 @@ def read_discussion(path: Path) -> Fragment:
 
 
 def rehearse(front: Front, discussion: Fragment | None, notebooks: Sequence[Executed] = ()) -> None:
-    """Find what is wrong with pandoc or with the user's own text, before any training starts."""
+    """Find what would stop the documents, before any training starts."""
     pandoc.program()
-    texts = [each for notebook in notebooks for each in _fragments(notebook, False) if each]
-    REHEARSAL.set(True)
-    try:
-        body = manuscript.read(texts, study=False)
-        body += manuscript.read([discussion] if discussion else [], study=True, strict=True)
-        body = manuscript.with_maths(_title_block(front) + body)
+    with reporting(front.strict, rehearsal=True):
+        body = _title_block(front)
+        if front.strict:
+            texts = [each for notebook in notebooks for each in _fragments(notebook, False) if each]
+            body += manuscript.read(texts, study=False)
+            body += manuscript.read([discussion] if discussion else [], study=True, unseen=True)
+        body = manuscript.with_maths(body)
         manuscript.link(body, None)
         write_pdf(body, front, justify=False)
-    finally:
-        REHEARSAL.set(False)
 
 
 def deliverables(
@@ -66,43 +66,52 @@ def deliverables(
     *,
     code: bool | Sequence[Listing] = False,
     study: bool = True,
+    suffixes: Sequence[str] = (".docx", ".pdf"),
 ) -> dict[str, bytes]:
     """Every file by its path in the output folder. The first notebook is the main one.
 
     `code` is True for each cell's code in its place, or the listings of an appendix. A `study` has
     numbered headings and leaves out stderr; other notebooks look as they do in Jupyter.
     """
-    main, *sections = (_fragments(each, code is True) for each in notebooks)
-    place = main.index(None) if None in main else len(main)
-    ordered = [*main[:place], *(part for section in sections for part in section), *main[place:]]
-    parts = [part for part in ordered if part and not (study and part.kind == "stderr")]
     values = {
         name: str(value)
         for each in notebooks
         for name, value in published(each.notebook).items()
         if isinstance(value, str | int | float)
     }
-
     files = {f"executed/{each.name}": _saved(each.notebook) for each in notebooks}
-    files |= _side_files(notebooks, parts)
     if values:
         listing = "".join(f"{{{{{name}}}}}\t{value}\n" for name, value in values.items())
         files[f"{stem}-placeholders.txt"] = listing.encode()
 
-    body = manuscript.read(parts, study)
-    front, opening = _titled(front, notebooks[0], body)
-    if discussion:
-        given = notebooks[0].notebook["metadata"].get("papermill", {}).get("parameters", {})
-        filled = _filled(discussion, {name: spelt(value) for name, value in given.items()} | values)
-        body = manuscript.with_discussion(body, manuscript.read([filled], study=True, strict=True))
-    if study:
-        manuscript.number_headings(body)
-    body = manuscript.with_maths(opening + body + _appendix([] if isinstance(code, bool) else code))
-    manuscript.link(body, discussion.origin if discussion else None)
-    with ThreadPoolExecutor(1) as thread:
-        word = thread.submit(write_docx, body, front)
-        pdf = write_pdf(body, front, justify=study)
-    return files | {f"{stem}.docx": word.result(), f"{stem}.pdf": pdf}
+    with reporting(front.strict):
+        parts = _in_order(notebooks, code is True, study)
+        files |= _side_files(notebooks, parts)
+        body = manuscript.read(parts if front.full_output else shortened(parts), study)
+        front, opening = _titled(front, notebooks[0], body)
+        if discussion:
+            given = notebooks[0].notebook["metadata"].get("papermill", {}).get("parameters", {})
+            filled = _filled(discussion, {name: spelt(given[name]) for name in given} | values)
+            own_text = manuscript.read([filled], study=True, unseen=True)
+            body = manuscript.with_discussion(body, own_text)
+        if study:
+            manuscript.number_headings(body)
+        appendix = _appendix([] if isinstance(code, bool) else code)
+        body = manuscript.with_maths(opening + body + appendix)
+        manuscript.link(body, discussion.origin if discussion else None)
+        if ".docx" in suffixes:
+            files[f"{stem}.docx"] = write_docx(body, front)
+            gc.collect()  # python-docx's parts hold one another, and Typst can use their memory.
+        if ".pdf" in suffixes:
+            files[f"{stem}.pdf"] = write_pdf(body, front, justify=study)
+    return files
+
+
+def _in_order(notebooks: Sequence[Executed], code: bool, study: bool) -> list[Fragment]:
+    main, *sections = (_fragments(each, code) for each in notebooks)
+    place = main.index(None) if None in main else len(main)
+    ordered = [*main[:place], *(part for section in sections for part in section), *main[place:]]
+    return [part for part in ordered if part and not (study and part.kind == "stderr")]
 
 
 def _fragments(each: Executed, code: bool) -> list[Fragment | None]:
@@ -120,7 +129,7 @@ def _titled(front: Front, first: Executed, body: list[Block]) -> tuple[Front, li
     if front.title is not None:
         return front, _title_block(front)
     own = first.notebook["metadata"].get("title")
-    if not isinstance(own, str) and (heading := manuscript.take_title(body)):
+    if not isinstance(own, str) and (heading := manuscript.take_title(body, first.name)):
         return replace(front, title=heading.text[:LONGEST_LINE]), [heading, *_title_block(front)]
     title = own if isinstance(own, str) else Path(first.name).stem
     return _titled(replace(front, title=CONTROL.sub("", title)[:LONGEST_LINE]), first, body)
@@ -174,7 +183,10 @@ def _filled(discussion: Fragment, values: Mapping[str, str]) -> Fragment:
         )
         if found.start() in maths and in_tex:
             return found[0]
-        with blaming(f"{discussion.origin}, line {text.count(chr(10), 0, found.start()) + 1}"):
+        try:
             return values[checks.choice("placeholder", found[1], values)]
+        except InputError as error:
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(f"{discussion.origin}, line {line}: {error}") from None
 
     return replace(discussion, text=PLACEHOLDER.sub(value, text))

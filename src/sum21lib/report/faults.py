@@ -1,4 +1,4 @@
-"""Tell a user what is wrong with a text, and where."""
+"""Gather what the documents cannot show as Jupyter does, and tell the user of all of it at once."""
 
 import logging
 import re
@@ -7,31 +7,44 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from sum21lib.errors import InputError
+from sum21lib.report.blocks import Formula, Style, Text
 
 CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+GAP = Style(color="A02020", fill="FDEDED")
 REHEARSAL = ContextVar("rehearsal", default=False)
 """Set before a run, which may yet make a picture or a label that the text names."""
+_FOUND: ContextVar[dict[tuple[str, str], bool]] = ContextVar("faults")
+"""Each origin and message, and whether it stops a strict build."""
 
 
 @contextmanager
-def blaming(origin: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{origin}: the text is nested too deeply") from None
+def reporting(strict: bool, rehearsal: bool = False) -> Iterator[None]:
+    found: dict[tuple[str, str], bool] = {}
+    _FOUND.set(found)
+    REHEARSAL.set(rehearsal)
+    yield
+    # Cell 9 comes before cell 10.
+    faults = sorted(found, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(9), each[0]))
+    if strict and (stopping := [": ".join(each) for each in faults if found[each]]):
+        raise InputError("\n".join(stopping))
+    if faults and not rehearsal:
+        listed = "".join(f"\n  {origin}: {message}" for origin, message in faults)
+        logging.getLogger("sum21lib").warning("Check these places in the document:%s", listed)
 
 
-def note(origin: str, message: str) -> None:
-    """Tell of something that the documents show otherwise than Jupyter does."""
-    if not REHEARSAL.get():
-        logging.getLogger("sum21lib").warning("%s: %s", origin, message)
+def note(origin: str, message: str, stops: bool = False) -> None:
+    _FOUND.get()[origin, CONTROL.sub("", message)] = stops
 
 
-def refuse_control_characters(text: str) -> None:
-    if found := CONTROL.search(text):
-        raise InputError(
-            f"the character U+{ord(found[0]):04X} before {text[found.end() :][:20]!r} cannot stand "
-            'in a document; delete it, or write r"..." if it comes from TeX in a Python string'
-        )
+def gap(origin: str, message: str) -> Text:
+    """The mark for what cannot be printed. The mend, after the semicolon, stays off the page."""
+    note(origin, message, stops=True)
+    return Text(CONTROL.sub("", f"[Not printed: {message.partition('; ')[0]}]"), GAP)
+
+
+def as_source(formula: Formula, origin: str, message: str) -> Text:
+    """What stands for a formula that cannot be set."""
+    source = " ".join(formula.text.split())
+    start = source if len(source) < 70 else f"{source[:66]} ..."
+    note(origin, f"in ${start}$, {message}", stops=True)
+    return Text(source, GAP._replace(code=True))

@@ -5,16 +5,18 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from sum21lib.errors import InputError
 from sum21lib.notebook import MARK
 from sum21lib.report.css import points
-from sum21lib.report.faults import blaming, note
+from sum21lib.report.faults import note
 from sum21lib.report.listings import PROGRESS_BAR, on_screen
+from sum21lib.report.maths.tex import CODE
 
 NOTEBOOK_ONLY = "notebook-only"
 SECTIONS_FOLLOW = "sections-follow"
@@ -26,14 +28,16 @@ MENDS = {
     "jupyter-matplotlib": "run `%matplotlib inline` first",
 }
 INTERACTIVE = re.compile(r"widget-view|plotly\.v|vega|bokehjs_exec|holoviews_exec")
-DRAWN_BY_SCRIPT = re.compile(
-    r"<canvas\b|Plotly\.newPlot|vegaEmbed|new Animation\(|<div[^>]* id=[^>]*>\s*</div>"
-)
-UNSEEN = re.compile(r"<(script|style)\b.*?</\1>|</?(div|link)[^>]*>|\s", re.DOTALL)
+SCRIPT = re.compile(r"<(script|style)\b.*?</\1>", re.DOTALL)
+PLACE_TO_DRAW = re.compile(r'<canvas\b|class="animation"|<div[^>]* id=[^>]*>\s*</div>')
+UNSEEN = re.compile(r"</?(div|link)[^>]*>|\s")
+EDITOR_LINK = re.compile(r"""<a href=(['"]).*?\1>(.*?)</a>""")
+"""VS Code saves these in a traceback."""
 ARTIST = re.compile(
     r"<(matplotlib|mpl_toolkits|seaborn|Axes|Figure|\w+Container|a list of)|^[\[(]?Text\("
 )
 DRAWING = re.compile(r"(plt|pyplot|pylab|pl|sns|fig\w*|ax(es|s|is)?\d*|ax_\w+)\b.*\)", re.DOTALL)
+EXIT_WARNING = re.compile(r"(?m)^.*UserWarning: To exit: use 'exit'.*\n.*")
 PROGRESS_WIDGET = re.compile(r"(HBox\(children=\(.*)?(Int|Float)Progress\(")
 
 Notebook = Mapping[str, Any]
@@ -45,7 +49,7 @@ class Fragment:
     origin: str
     """Where a user finds it, such as "td0.ipynb, cell 4"."""
     kind: str
-    """markdown, html, output, stderr, code or picture."""
+    """markdown, html, raw, output, stderr, code, picture, or gap with the cause as its text."""
     text: str = ""
     folder: Path = Path()
     """Where the pictures that it names are."""
@@ -65,23 +69,26 @@ def fragments(
     language = notebook["metadata"].get("language_info", {}).get("name", "python")
     number = 0
     for cell in notebook["cells"]:
-        tags, source = cell.get("metadata", {}).get("tags", ()), _joined(cell["source"])
+        metadata, source = cell.get("metadata", {}), _joined(cell["source"])
+        tags = metadata.get("tags", ())
         # Without papermill's own cell, the others have the numbers that their writer sees.
         number += "injected-parameters" not in tags
         origin = f"{name}, cell {number}"
-        with blaming(origin):
-            if NOTEBOOK_ONLY in tags:
-                pass
-            elif cell["cell_type"] == "code":
-                if code:
-                    yield Fragment(origin, "code", source, language=language)
-                yield from _outputs(cell.get("outputs", []), source, origin, folder)
-            elif cell["cell_type"] == "raw":
-                yield Fragment(origin, "output", source)
-            else:
-                pasted = (cell.get("attachments") or {}).items()
-                files = {f"attachment:{file}": _pictures(data) for file, data in pasted}
-                yield Fragment(origin, "markdown", source, folder, files)
+        if NOTEBOOK_ONLY in tags:
+            pass
+        elif cell["cell_type"] == "code":
+            # nbconvert marks the cells whose code a user asked it to remove.
+            if code and not metadata.get("transient", {}).get("remove_source"):
+                yield Fragment(origin, "code", source, language=language)
+            yield from _outputs(cell.get("outputs", []), source, origin, folder)
+        elif cell["cell_type"] == "raw":
+            yield Fragment(origin, "raw", source)
+        else:
+            pasted = (cell.get("attachments") or {}).items()
+            files = {unquote(f"attachment:{file}"): _pictures(data) for file, data in pasted}
+            if "colab" in notebook["metadata"]:
+                source = _with_spaced_headings(source)
+            yield Fragment(origin, "markdown", source, folder, files)
         if SECTIONS_FOLLOW in tags:
             yield None
 
@@ -100,6 +107,17 @@ def published(notebook: Notebook) -> dict[str, Any]:
     return {name: value for values in read for name, value in values.items()}
 
 
+def is_clean_exit(error: Mapping[str, Any]) -> bool:
+    """As papermill has it, `sys.exit(0)` ends a notebook, and is no failure."""
+    return error.get("ename") == "SystemExit" and error.get("evalue") in ("", "0")
+
+
+def _with_spaced_headings(source: str) -> str:
+    """Colab takes `#Title` for a heading, where Jupyter needs a space."""
+    opener = CODE + r"(?m:^(?P<marks>#{1,6})(?=[^#\s]))"
+    return re.sub(opener, lambda found: f"{found[0]} " if found["marks"] else found[0], source)
+
+
 def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iterator[Fragment]:
     draws = any(kind in output.get("data", ()) for output in outputs for kind in PICTURES)
     streams: dict[str, list[str]] = {}
@@ -116,10 +134,12 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
         ):
             continue
         yield from _streams(streams, origin)
-        if output["output_type"] == "error":
+        if is_clean_exit(output):
+            note(origin, "sys.exit ends the notebook here")
+        elif output["output_type"] == "error":
             lines = output.get("traceback") or [f"{output['ename']}: {output['evalue']}"]
             note(origin, f"the saved output is an error ({output['ename']}), and is printed")
-            yield Fragment(origin, "output", "\n".join(lines))
+            yield Fragment(origin, "output", EDITOR_LINK.sub(r"\2", "\n".join(lines)))
         elif shown := _rich(output, origin, folder):
             shown.name, shown.caption = mark.get("name", ""), mark.get("caption", "")
             yield shown
@@ -140,10 +160,9 @@ def _streams(streams: dict[str, list[str]], origin: str) -> Iterator[Fragment]:
         yield Fragment(origin, "output", on_screen("".join(streams.pop("stdout"))))
     text = on_screen("".join(streams.pop("stderr", ())))
     if lost := re.search(r"Glyph \d+ \((.*?)\) missing from", text):
-        raise InputError(
-            f"the figure's font lacks {lost[1]}; "
-            'name one that has it in matplotlib\'s rcParams["font.family"]'
-        )
+        mend = 'name one that has it in matplotlib\'s rcParams["font.family"]'
+        note(origin, f"the figure's font lacks {lost[1]}; {mend}", stops=True)
+    text = EXIT_WARNING.sub("", text)
     lines = (
         line
         for line in text.split("\n")
@@ -160,10 +179,13 @@ def _rich(output: Mapping[str, Any], origin: str, folder: Path) -> Fragment | No
     if "repr-fallback" in markup:  # The trees that xarray and scikit-learn fold and unfold.
         return None
     scripted = "<script" in markup or "application/javascript" in data
-    drawn = scripted and "<table" not in markup and DRAWN_BY_SCRIPT.search(markup)
-    live = drawn or INTERACTIVE.search(kinds)
-    if scripted and not (live or files or UNSEEN.sub("", markup)):
-        note(origin, "a script is not run, so whatever it would show is not printed")
+    page = SCRIPT.sub("", markup)
+    live = INTERACTIVE.search(kinds) or (
+        scripted and "<table" not in page and PLACE_TO_DRAW.search(page)
+    )
+    if scripted and not (live or files or UNSEEN.sub("", page)):
+        if "PlotlyConfig" not in markup:  # That script only loads the library.
+            note(origin, "a script is not run, so whatever it would show is not printed")
         return Fragment(origin, "output")
     if markup and not live and not (files and re.search("<(script|video|iframe)", markup)):
         return Fragment(origin, "html", markup, folder)
@@ -183,9 +205,9 @@ def _rich(output: Mapping[str, Any], origin: str, folder: Path) -> Fragment | No
     if live or "application/pdf" in data or (data and "text/plain" not in data):
         clues = f"{kinds} {markup[:1000]}".lower()
         mends = (mend for clue, mend in MENDS.items() if clue in clues)
-        raise InputError(
-            f"{'interactive output' if live else kinds} cannot be printed; "
-            f"{next(mends, 'show a picture in its place')}, or tag the cell {NOTEBOOK_ONLY}"
+        mend = f"{next(mends, 'show a picture in its place')}, or tag the cell {NOTEBOOK_ONLY}"
+        return Fragment(
+            origin, "gap", f"{'interactive output' if live else kinds} cannot go on paper; {mend}"
         )
     return None
 
@@ -204,14 +226,15 @@ def _is_left_by_drawing(result: str, source: str) -> bool:
 
 
 def _pictures(data: Mapping[str, Any]) -> dict[str, bytes]:
-    try:
-        return {
-            kind: text.encode() if text.lstrip().startswith("<") else base64.b64decode(text)
-            for kind in PICTURES
-            if (text := _joined(data.get(kind, "")))
-        }
-    except ValueError:
-        raise InputError("a picture's data is damaged; run the cell, or paste it, again") from None
+    """Data that is not base64 stays as it is: an SVG, or damage that the reader will name."""
+    files = {}
+    for kind in PICTURES:
+        if text := _joined(data.get(kind, "")):
+            files[kind] = text.encode(errors="replace")
+            if not text.lstrip().startswith("<"):
+                with suppress(ValueError):
+                    files[kind] = base64.b64decode(text)
+    return files
 
 
 def _joined(text: str | list[str]) -> str:

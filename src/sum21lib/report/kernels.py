@@ -29,6 +29,7 @@ from papermill.engines import papermill_engines
 
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.report import kernel_side
+from sum21lib.report.fragments import is_clean_exit
 from sum21lib.report.notebooks import INJECTED, NOT_BUILT, Source, defaults, derived, tags
 from sum21lib.support.usercode import by_value
 
@@ -152,7 +153,8 @@ class Kernels:
 
         def after_cell(cell: NotebookNode, execute_reply: Any, **_: Any) -> None:
             reply = execute_reply["content"]
-            if reply["status"] != "ok" and "raises-exception" not in tags(cell):
+            allowed = "raises-exception" in tags(cell) or is_clean_exit(reply)
+            if reply["status"] != "ok" and not allowed:
                 failures.append(_explained(reached[-1], reply))
             on_cell()
 

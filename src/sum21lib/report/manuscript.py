@@ -17,34 +17,44 @@ from sum21lib.report.blocks import (
     Text,
     paragraphs,
 )
-from sum21lib.report.faults import blaming, note, refuse_control_characters
+from sum21lib.report.faults import CONTROL, gap, note
 from sum21lib.report.fragments import Fragment
 from sum21lib.report.maths import mathml
 from sum21lib.report.read import html, markdown
 
 OWN_NUMBER = re.compile(r"(\d{1,2}(\.\d+)*[.):]?|[IVX]+[.)]|\(?[a-zA-Z]\)|[A-Z]\.[\d.]*)\s")
 NO_CAPTION = re.compile(r"(?i)|.*\.(png|jpe?g|gif|svg|webp|bmp)|image|img|alt( text)?|png")
+NAMES_THE_WORK = re.compile(
+    r"(?i)\b(assignment|coursework|homework|hw|lab|practical|project|report|tutorial)(\b|\d)"
+)
 WARNING_SHADE = "FDEDED"
 
 
-def read(fragments: Iterable[Fragment], study: bool, strict: bool = False) -> list[Block]:
+def read(fragments: Iterable[Fragment], study: bool, unseen: bool = False) -> list[Block]:
     """In a `study`, a picture that stands alone takes its description as a numbered caption.
 
-    `strict` is for a text that its writer has not seen as Jupyter shows it.
+    `unseen` is for a text that its writer has not seen as Jupyter shows it.
     """
     done: list[Block] = []
     for fragment in fragments:
-        with blaming(fragment.origin):
-            blocks = _captioned(_blocks(fragment, study, strict), fragment)
-            if study and fragment.kind == "markdown":
-                blocks = [each for block in blocks for each in _described(block, fragment)]
+        try:
+            blocks = _blocks(fragment, study, unseen)
+        except InputError as error:
+            blocks = [Paragraph([gap(fragment.origin, str(error))])]
+        except RecursionError:
+            blocks = [Paragraph([gap(fragment.origin, "the text is nested too deeply")])]
+        blocks = _captioned(blocks, fragment)
+        if study and fragment.kind == "markdown":
+            blocks = [each for block in blocks for each in _described(block, fragment)]
         for paragraph in paragraphs(blocks):
             paragraph.origin = fragment.origin
         done += blocks
     return done
 
 
-def _blocks(fragment: Fragment, study: bool = True, strict: bool = True) -> list[Block]:
+def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list[Block]:
+    if fragment.kind == "gap":
+        raise InputError(fragment.text)
     if fragment.kind == "picture":
         picture = pictures.sized(pictures.read(fragment.files[""]), *fragment.size)
         return [Paragraph([picture], align="center")]
@@ -53,13 +63,19 @@ def _blocks(fragment: Fragment, study: bool = True, strict: bool = True) -> list
     if fragment.kind == "code":
         runs = listings.highlighted(fragment.text, fragment.language)
         return [Paragraph(runs, "code", fill=html.SHADE)]
-    if fragment.kind in ("output", "stderr"):
+    if fragment.kind in ("output", "stderr", "raw"):
         fill = WARNING_SHADE if fragment.kind == "stderr" else ""
         return [Paragraph(listings.printed(fragment.text), "output", fill=fill)]
     if fragment.kind == "html":
         return html.read(fragment.text, fragment, study)
-    refuse_control_characters(fragment.text)
-    return html.read(markdown.to_html(fragment.text, strict), fragment, study)
+    if found := CONTROL.search(fragment.text):
+        message = (
+            f"the character U+{ord(found[0]):04X} before {fragment.text[found.end() :][:20]!r} "
+            'cannot be printed; delete it, or write r"..." if it comes from TeX in a Python string'
+        )
+        note(fragment.origin, message, stops=True)
+    text = CONTROL.sub("\N{REPLACEMENT CHARACTER}", fragment.text)
+    return html.read(markdown.to_html(text, fragment.origin, unseen), fragment, study)
 
 
 def _captioned(blocks: list[Block], fragment: Fragment) -> list[Block]:
@@ -68,9 +84,11 @@ def _captioned(blocks: list[Block], fragment: Fragment) -> list[Block]:
     words = _blocks(Fragment(fragment.origin, "markdown", fragment.caption, fragment.folder))
     content = [each for part in paragraphs(words) for each in (Text(" "), *part.content)][1:]
     caption = Paragraph(content, "caption", anchors=[fragment.name])
-    if isinstance(figure := blocks[0], Paragraph) and isinstance(figure.content[0], Picture):
+    figure = blocks[0]
+    if fragment.kind == "picture" and isinstance(figure, Paragraph):
         caption.series, figure.keep_with_next, figure.align = "Figure", True, "center"
-        figure.content[0] = figure.content[0]._replace(text=caption.text)
+        if isinstance(figure.content[0], Picture):
+            figure.content[0] = figure.content[0]._replace(text=caption.text)
         return [figure, caption]
     caption.series, caption.keep_with_next = "Table", True
     return [caption, *blocks]
@@ -83,13 +101,14 @@ def _described(block: Block, fragment: Fragment) -> list[Block]:
     return [block]
 
 
-def take_title(body: list[Block]) -> Paragraph | None:
-    """Removes the heading that opens a notebook, unless it is the first of numbered sections."""
+def take_title(body: list[Block], notebook: str) -> Paragraph | None:
+    """Removes the heading that opens a notebook, unless it is the first of its sections."""
     for place, block in enumerate(body):
         if isinstance(block, Table):
             break
         if block.role == "heading" and block.content:
-            if OWN_NUMBER.match(block.text):
+            later = [each for each in _headings(body[place + 1 :]) if notebook in each.origin]
+            if _is_a_section(block, later):
                 break
             del body[place]
             return Paragraph(block.content, "title", anchors=block.anchors, origin=block.origin)
@@ -97,6 +116,13 @@ def take_title(body: list[Block]) -> Paragraph | None:
         if block.role == "text" and any(each.text.strip() for each in prose):
             break
     return None
+
+
+def _is_a_section(first: Paragraph, later: Sequence[Paragraph]) -> bool:
+    """Among headings of its own rank, "Imports" is a section, but "Homework 2" is the title."""
+    peers = [each for each in later if each.level <= first.level]
+    naming = [each for each in (first, *peers) if NAMES_THE_WORK.search(each.text)]
+    return bool(OWN_NUMBER.match(first.text) or (peers and naming != [first]))
 
 
 def _headings(blocks: Sequence[Block]) -> list[Paragraph]:
@@ -147,7 +173,7 @@ def with_maths(body: list[Block]) -> list[Block]:
     return kept
 
 
-def link(body: Sequence[Block], strict_origin: str | None) -> None:
+def link(body: Sequence[Block], discussion: str | None) -> None:
     """Number the captions, and point each link to `#name` at its figure, table or heading.
 
     Afterwards a paragraph has one anchor if a link leads to it, and else none.
@@ -169,13 +195,12 @@ def link(body: Sequence[Block], strict_origin: str | None) -> None:
     def linked(target: str, content: list[Inline], origin: str) -> list[Inline]:
         name = unquote(target[1:])
         if found := named.get(name):
-            content = [Text(f"{found.series}\u00a0{found.number}", content[0].style)]
+            style = content[0].style._replace(reference=True)
+            content = [Text(f"{found.series}\u00a0{found.number}", style)]
         elif not (found := others.get(_loosely(name))) and name:
             names = ", ".join(named) or "none"
             message = f"the link to #{name} leads nowhere; the figures and tables are: {names}"
-            if origin == strict_origin:
-                raise InputError(f"{origin}: {message}")
-            note(origin, message)
+            note(origin, message, stops=origin == discussion)
         if found and not found.anchors:
             count["link"] += 1
             found.anchors = [f"_Ref{count['link']}"]

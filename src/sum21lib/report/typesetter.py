@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import find_spec
 from os import PathLike
@@ -21,9 +21,16 @@ FONTS = """#let first(font) = (font, ..json(bytes(sys.inputs.fallbacks)))
 #set text(font: first("Libertinus Serif"), fallback: false, size: 11pt, lang: "en")
 #show math.equation: set text(font: first("New Computer Modern Math"))
 """
+FONT_MEND = "install one, or name its file with --fonts"
 
 Extra = str | PathLike[str] | None
 """A user's font file, or a folder of them."""
+
+
+class NoFontError(InputError):
+    def __init__(self, lost: list[str]) -> None:
+        super().__init__(f"no font here can draw {lost[0]}; {FONT_MEND}")
+        self.lost = "".join(lost)
 
 
 def compiled(
@@ -49,25 +56,21 @@ def compiled(
                 **options,
             )
         except typst.TypstError as error:
-            if lost := re.search(r"the text (.*) could not be displayed", error.message):
-                raise no_font(lost[1]) from None
+            if lost := re.findall(r"the text (.*) could not be displayed", error.diagnostic):
+                raise NoFontError(lost) from None
             raise InputError(error.message) from None
 
 
-def no_font(text: str) -> InputError:
-    return InputError(f"no font here can draw {text}; install one, or name its file with --fonts")
-
-
-def undrawable(letters: str, extra: Extra) -> Iterator[str]:
+def undrawable(letters: str, extra: Extra) -> list[str]:
     try:
         if letters:
             compiled("#sys.inputs.letters", {"letters": " ".join(letters)}, extra=extra)
-    except InputError:
-        if len(letters) == 1:
-            yield letters
-        else:
-            yield from undrawable(letters[: len(letters) // 2], extra)
-            yield from undrawable(letters[len(letters) // 2 :], extra)
+    except NoFontError as error:
+        # Typst spells a character that it takes for invisible by its number.
+        return [
+            each for each in letters if each in error.lost or f"{{{ord(each):x}}}" in error.lost
+        ]
+    return []
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from lxml.builder import E
 from sum21lib.errors import InputError
 from sum21lib.report.blocks import Formula, Paragraph, Text
 from sum21lib.report.css import color
-from sum21lib.report.faults import blaming
+from sum21lib.report.faults import as_source
 from sum21lib.report.maths import pandoc, tex
 
 Element = Any
@@ -31,30 +31,31 @@ def typeset(paragraphs: Iterable[Paragraph]) -> None:
     for paragraph in paragraphs:
         for index, each in enumerate(paragraph.content):
             if isinstance(each, Formula):
-                paragraph.content[index] = Text("")
-                place = f"{paragraph.origin}, in ${_short(each.text)}$"
-                with blaming(place):
-                    read.append((paragraph.content, index, each, place, reader.lines(each.text)))
+                try:
+                    read.append((paragraph, index, each, reader.lines(each.text)))
+                    paragraph.content[index] = Text("")
+                except (InputError, RecursionError) as error:
+                    paragraph.content[index] = as_source(each, paragraph.origin, str(error))
     sources = {}
-    for number, (_, _, formula, place, lines) in enumerate(read):
-        with blaming(place):
+    for number, (paragraph, index, formula, lines) in enumerate(read):
+        try:
             if lines.lines:
                 sources[number] = reader.referring(_source(lines)), formula.display or lines.aligned
+        except InputError as error:
+            paragraph.content[index] = as_source(formula, paragraph.origin, str(error))
     distinct = list(dict.fromkeys(sources.values()))
     trees = dict(zip(distinct, pandoc.mathml(distinct), strict=True))
     for number, source in sources.items():
-        content, index, formula, place, lines = read[number]
+        paragraph, index, formula, lines = read[number]
         if isinstance(trees[source], str):
-            raise InputError(f"{place}: {trees[source]}")
+            paragraph.content[index] = as_source(formula, paragraph.origin, trees[source])
+            continue
         tree = _tidied(E.mrow(deepcopy(trees[source])))
         if len(lines.lines) > 1 or lines.aligned or any(lines.tags):
             tree = _tagged(tree[0], lines)
-        content[index] = formula._replace(tree=tree)
-
-
-def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) < 70 else f"{text[:66]} ..."
+        for table in filter(is_in_lines, tree.iter("mtable")):
+            _part_column_pairs(table)
+        paragraph.content[index] = formula._replace(tree=tree)
 
 
 def _source(read: tex.Lines) -> str:
@@ -71,14 +72,26 @@ def _tagged(table: Element, read: tex.Lines) -> Element:
     for row, (tag, *cells) in zip(table, rows, strict=True):
         cells += [E.mtd() for _ in range(columns - len(cells))]
         for number, cell in enumerate(cells):
-            # eqnarray has three columns; in other environments they come in pairs.
-            side = "right" if number == 0 or (number % 2 == 0 and columns > 3) else "left"
+            side = "left" if number % 2 else "right"
             cell.set("columnalign", side if columns > 1 or read.aligned else "center")
         tag.insert(0, E.mspace(width="2em"))
         tag.attrib.update({"columnalign": "right", "class": "tag"})
         row[:] = [*cells, tag] if any(read.tags) else cells
     table.set("class", "lines")
     return E.mrow(table)
+
+
+def _part_column_pairs(table: Element) -> None:
+    """In `align`, each pair of columns is an equation of its own."""
+    for row in table:
+        for cell in row[2::2]:
+            if cell.get("class") != "tag":
+                cell.insert(0, E.mspace(width="2em"))
+
+
+def is_in_lines(table: Element) -> bool:
+    """Whether it holds equations, and is no matrix. pandoc gives `aligned` a padding."""
+    return table.get("class") == "lines" or bool(table.xpath("mtr/mtd[contains(@style,'padding')]"))
 
 
 def _tidied(tree: Element) -> Element:
@@ -158,6 +171,18 @@ def width(each: Element, spaced: bool = True) -> float:
     return (each.tag in ("msqrt", "mroot")) + sum(width(part, spaced) for part in each)
 
 
+def height(each: Element) -> float:
+    """In ems, and an estimate like `width`."""
+    heights = [height(part) for part in each]
+    if each.tag == "mtable":
+        return sum(heights) + 0.4 * len(heights)
+    if each.tag == "mfrac":
+        return sum(heights) + 0.2
+    if each.tag in SCRIPTED:
+        return heights[0] + (0.2 if each.tag.startswith("ms") else 0.7) * sum(heights[1:])
+    return max(heights, default=1.7 if each.text in LARGE else 1.15)
+
+
 def space(each: Element) -> float:
     return float(each.get("width", "0").removesuffix("em"))
 
@@ -201,6 +226,25 @@ def displayed(tree: Element, room: float) -> Element:
             last = number == len(pieces) - 1
             lines.append(E.mtr(*cells, *(tag if last or not tag else [E.mtd()])))
     return E.mrow(E.mtable(*lines, {"class": "lines"}))
+
+
+def in_parts(tree: Element, room: float) -> list[Element]:
+    """A formula's lines in tables of at most `room` ems in height, for a page to break between."""
+    if len(tree) != 1 or tree[0].tag != "mtable" or height(tree) <= 2 * room:
+        return [tree]
+    parts = [E.mtable(dict(tree[0].attrib))]
+    for row in tree[0]:
+        if len(parts[-1]) and height(parts[-1]) + height(row) > room:
+            parts.append(E.mtable(dict(tree[0].attrib)))
+        parts[-1].append(deepcopy(row))
+    # An unseen row of the widest cells keeps the columns of all parts in line with one another.
+    widest = (max(cells, key=width) for cells in zip(*tree[0], strict=False))
+    struts = E.mtr(
+        *(E.mtd(E.mphantom(*deepcopy(cell), height="0"), dict(cell.attrib)) for cell in widest)
+    )
+    for part in parts:
+        part.append(deepcopy(struts))
+    return [E.mrow(part) for part in parts]
 
 
 def in_pieces(tree: Element, room: float) -> list[Element]:

@@ -17,6 +17,7 @@ IN_MARKDOWN = re.compile(CODE + OPENER % r"\\\\?[(\[]")
 INSIDE = re.compile(r"`[^`\n]*`|\$\$?|\\(?:begin|end)\s*\{[^{}]*\}|\\\\?[)\]]|\\.|[{}]|\n[ \t]*\n")
 TOKEN = re.compile(r"%[^\n]*|\\(?:begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+|\\.|#\d|\s+|.", re.DOTALL)
 LONGEST_EXPANSION = 200_000
+DEEPEST_NESTING = 40
 
 ALIGNED = {"align", "aligned", "alignat", "alignedat", "flalign", "eqnarray", "split"}
 STACKED = {"equation", "displaymath", "math", "gather", "gathered", "multline"}
@@ -31,6 +32,7 @@ TEXTS = {rf"\text{font}": rf"\text{font}" for font in ("", "bf", "it", "sf", "tt
 TEXTS |= dict.fromkeys((r"\mbox", r"\hbox", r"\textrm", r"\textnormal", r"\textup"), r"\text")
 TEXTS |= {r"\emph": r"\textit", r"\textsc": r"\text"}
 BOLD = {each: chr(ord("𝐀") + n) for n, each in enumerate(ascii_uppercase + ascii_lowercase)}
+SIZED = re.compile(r"\\[bB]igg?[lr]?")
 DEFINERS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\let"}
 DEFINERS |= {r"\DeclareMathOperator"}
 BUILT_IN = "\0"
@@ -184,15 +186,18 @@ class Reader:
         tokens, aligned = _stripped(self.expand(tex)), False
         lines: list[Tokens] = [[]]
         # The environments that wrap the whole formula, but for its tag, give it its lines.
-        depth, outer = 0, True
+        depth, outer, in_threes = 0, True, False
         for place, token in enumerate(tokens):
             opens, name = _environment(token)
             if name in ALIGNED | STACKED and opens and outer and _ends_all(tokens[place:]):
                 if name.endswith("at"):
                     tokens[place + 1] = " "
                 aligned |= name in ALIGNED
+                in_threes |= name == "eqnarray"
             elif token == r"\\" and not depth:
                 lines.append([token])
+            elif token == "&" and in_threes and not depth and "&" in lines[-1]:
+                pass  # eqnarray's `a &=& b` is align's `a &= b`.
             elif depth or opens or not name:
                 depth += _nesting(token)
                 lines[-1].append(token)
@@ -255,6 +260,8 @@ def _grouped(tokens: list[str]) -> Tokens:
             groups[-2].append(groups.pop())
         else:
             raise InputError("a } has no {")
+        if len(groups) > DEEPEST_NESTING:
+            raise InputError("the braces are nested too deeply")
     if len(groups) > 1:
         raise InputError("a { has no }")
     return groups[0]
@@ -335,6 +342,9 @@ def _plain(tokens: Tokens, rows: int = 0) -> str:
         elif token == r"\\":
             _length(stack, r"\[ ?{} ?\]")
             done.append(r"\\ " if rows else " ")
+        elif SIZED.fullmatch(token):  # MathJax takes the bracket in braces too: \big{(}.
+            bracket = [each for each in _next(stack) if each not in (" ", ".")]
+            done.append(f"{token} {_plain(bracket)}" if len(bracket) == 1 else _plain(bracket))
         elif token == r"\substack":
             done.append(rf"\substack{{{_plain(_next(stack), 1)}}}")
         elif token in TEXTS:

@@ -48,6 +48,8 @@ def written(each: Element) -> str:
     match each.tag, each.get("notation"), each.get("displaystyle"):
         case "msqrt", _, _:
             return f"sqrt({inner})"
+        case "mphantom", _, _ if each.get("height") == "0":
+            return f"#box(height: 0pt, hide($display(zws {inner})$));"
         case "mphantom", _, _:
             return f"#hide(${inner}$);"
         case "menclose", "box", _:
@@ -105,7 +107,7 @@ def _scripted(each: Element) -> str:
 def _table(table: Element) -> str:
     """Typst aligns the parts between ampersands to the right and to the left by turns."""
     sides = {cell.get("columnalign", "center") for row in table for cell in row}
-    in_lines = table.get("class") == "lines" or "padding" in table[0][0].get("style", "")
+    in_lines = mathml.is_in_lines(table)
     rows = []
     for row in table:
         cells = [_cell(cell) if in_lines else _row(cell) for cell in row]
@@ -113,8 +115,7 @@ def _table(table: Element) -> str:
             line, parts = cells[0], 1
             for cell, text in zip(row[1:], cells[1:], strict=True):
                 step = 1 if (cell.get("columnalign") == "left") == (parts % 2 == 1) else 2
-                gap = "quad " if parts % 2 == 0 and len(row) > 3 else ""
-                line, parts = f"{line}{' &' * step}{gap}{text}", parts + step
+                line, parts = f"{line}{' &' * step}{text}", parts + step
             rows.append(line)
         elif len(sides) > 1 or "left" in sides:
             marks = {"left": "&{}", "right": "{}&"}

@@ -4,11 +4,10 @@ import mimetypes
 import os
 import re
 from base64 import b64decode, b64encode
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from lxml import etree
 from lxml.html import defs
@@ -27,7 +26,7 @@ from sum21lib.report.blocks import (
     Text,
     paragraphs,
 )
-from sum21lib.report.faults import CONTROL, REHEARSAL, note
+from sum21lib.report.faults import CONTROL, REHEARSAL, gap, note
 from sum21lib.report.fragments import NOTEBOOK_ONLY, Fragment
 from sum21lib.report.maths import tex
 from sum21lib.support.reading import read_bytes
@@ -55,6 +54,14 @@ SIDES = ("width", "height")
 SHADE = "F5F5F5"
 REMOTE = re.compile(r"(?i)(https?:|ftp:)?([/\\]|%2f|%5c){2}")
 WEB_ADDRESS = re.compile(r"(https?://[^\s<>]*[^\s<>.,:;!?'\")\]])")
+URI = re.compile(
+    r"(?i)(https?://(?:[\w.:~-]+@)?[\w-]+(?:\.[\w-]+)*\.?(?::\d{1,4}|:[1-5]\d{4})?(?=[/?#]|$)"
+    r"|mailto:[\w.+-]+@[\w-]+(?:\.[\w-]+)*(?=\?|$))([^#]*)#?(.*)",
+    re.ASCII,
+)
+NUMERALS = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
+NUMERALS |= {"upper-alpha": "A", "upper-latin": "A", "upper-roman": "I"}
+NUMERALS |= {name: name for name in "1aAiI"}
 NUMERIC = re.compile(r"[-−+<>≥≈$]? ?\.?\d.*|[–-]|[-−]?(inf|∞)|NaN|\.\.\.|")
 SPACES = re.compile(r"[ \t\r\n\f]+")
 
@@ -73,7 +80,7 @@ class Context(NamedTuple):
 
 
 def read(markup: str, fragment: Fragment, study: bool) -> list[Block]:
-    """A remote picture stops a `study`; in other notebooks its address stands for it."""
+    """In a `study`, a remote picture stops a strict build."""
     markup = re.sub(r"(?i)</?(html|body|head)\b[^>]*>|<\?xml[^>]*>", "", markup)
     parser = etree.HTMLParser(huge_tree=True, remove_comments=True)
     root = etree.fromstring(f"<body>{with_svg_as_pictures(markup)}", parser)
@@ -91,6 +98,17 @@ def with_svg_as_pictures(markup: str) -> str:
     return re.sub(r"(?s)<svg(\b(?:<svg\b.*?</svg>|.)*?</svg>)", picture, markup)
 
 
+def _uri(address: str) -> str:
+    """Empty unless it can be made a valid URI, since Word may refuse a file that has a bad one."""
+    if not (found := URI.fullmatch(address)):
+        return ""
+    path, fragment = (
+        quote(re.sub(r"%(?![\da-fA-F]{2})", "%25", part), "%/:=&?+!$,;'@()*", errors="replace")
+        for part in found.groups()[1:]
+    )
+    return f"{found[1]}{path}#{fragment}".removesuffix("#")
+
+
 @dataclass
 class _Reader:
     fragment: Fragment
@@ -99,7 +117,7 @@ class _Reader:
     blocks: list[Block] = field(default_factory=list)
     open: Paragraph | None = None
     marker: Marker | None = None
-    items: Counter[Any] = field(default_factory=Counter)
+    last_numbers: dict[Any, int] = field(default_factory=dict)
     anchors: list[str] = field(default_factory=list)
 
     def blocks_of(self, element: Any, context: Context) -> list[Block]:
@@ -150,8 +168,9 @@ class _Reader:
             look["italic"] = True
         if lines := said.get("text-decoration"):
             look |= {"underline": "underline" in lines, "strike": "line-through" in lines}
-        if tag == "a" and re.match(r"#|https?://|mailto:", element.get("href", "").strip()):
-            look["link"] = CONTROL.sub("", element.get("href").strip())
+        if tag == "a":
+            address = CONTROL.sub("", element.get("href", "").strip())
+            look["link"] = address if address.startswith("#") else _uri(address)
         fill = said.get("background-color") or said.get("background") or element.get("bgcolor", "")
         alert = re.search(rf"\balert-({'|'.join(ALERTS)})", classes)
         if fill := css.color(fill) or (alert and ALERTS[alert[1]]):
@@ -188,10 +207,11 @@ class _Reader:
                 self.add(Text("\n", context.style), context)
         elif tag == "hr":
             self.blocks.append(Paragraph([], "rule"))
-        elif tag == "img":
-            self.picture(element, context)
-        elif tag in MEDIA:
-            self.medium(element, context)
+        elif tag == "img" or tag in MEDIA:
+            try:
+                (self.picture if tag == "img" else self.medium)(element, context)
+            except InputError as error:
+                self.add(gap(self.fragment.origin, str(error)), context)
         elif tag == "table" and element.find(".//table") is None:
             self.table(element, context)
         elif tag == "pre" and self.fragment.kind == "markdown" and element.find("code") is not None:
@@ -200,18 +220,25 @@ class _Reader:
                 self.add(run, context._replace(role="code", fill=SHADE))
         else:
             if tag == "li":
-                self.item(element)
+                self.item(element, context)
             self.children(element, context)
         if tag in BLOCKS:
             if tag == "li" and self.marker:
                 self.add(Text("\u00a0"), context)
             self.close()
 
-    def item(self, element: Any) -> None:
-        series = element.getparent()
-        start = int(given) if (given := series.get("start", "")).isdecimal() else 1
-        self.marker = Marker(series, start + self.items[series] if series.tag == "ol" else None)
-        self.items[series] += 1
+    def item(self, element: Any, context: Context) -> None:
+        if self.marker:  # The item around this one has no words of its own.
+            self.add(Text("\u00a0"), context._replace(indent=context.indent - 1))
+            self.close()
+        series, number = element.getparent(), None
+        if series.tag == "ol":
+            before = self.last_numbers.get(series, _number(series, "start", 1) - 1)
+            number = self.last_numbers[series] = _number(element, "value", before + 1)
+        said = self.declared(series)
+        kind = said.get("list-style-type") or said.get("list-style") or series.get("type", "")
+        level = len(series.xpath("ancestor::ol | ancestor::ul"))
+        self.marker = Marker(series, number, NUMERALS.get(kind, "1"), level)
 
     def text(self, text: str | None, context: Context) -> None:
         if not text:
@@ -246,20 +273,19 @@ class _Reader:
         linking = context.maths and not style.link and self.fragment.kind == "markdown"
         for place, piece in enumerate(WEB_ADDRESS.split(text) if linking else [text]):
             if piece:
-                self.add(Text(piece, style._replace(link=piece) if place % 2 else style), context)
+                link = _uri(piece) if place % 2 else style.link
+                self.add(Text(piece, style._replace(link=link)), context)
 
     def picture(self, element: Any, context: Context) -> None:
         source, words = element.get("src", "").strip(), element.get("alt", "")
         if REMOTE.match(source):
-            cause = f"the picture {source[:200]} is not fetched"
-            mend = "to print it, save it as a file and name that file"
-            if words and context.style.link:  # A badge, such as "Open in Colab".
+            is_badge = bool(words and context.style.link)  # Such as "Open in Colab".
+            if is_badge:
                 self.words(f"[{words}]", context)
-            elif self.study:
-                raise InputError(f"{cause}; {mend}")
             else:
                 self.address(f"Picture “{words}”" if words else "Picture", source, context)
-            note(self.fragment.origin, f"{cause}, and words stand in its place; {mend}")
+            message = f"the picture {source[:200]} is not fetched; save it as a file and name that"
+            note(self.fragment.origin, message, stops=self.study and not is_badge)
         elif source and (versions := self.load(source)):
             said = self.declared(element)
             size = (css.points(said.get(side) or element.get(side, "")) for side in SIDES)
@@ -282,21 +308,21 @@ class _Reader:
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises if the name is too long)
             if REHEARSAL.get():
                 return {}
-            raise InputError(f"the picture {name} is not at {path}; put it there, or mend its name")
+            raise InputError(f"the picture {name} is missing; put it at {path}, or mend its name")
         return {mimetypes.guess_type(path.name)[0] or "": read_bytes(path, pictures.LARGEST_FILE)}
 
     def medium(self, element: Any, context: Context) -> None:
         source = next(iter(element.xpath("descendant-or-self::*/@src | @data")), "")
         if not source or source.startswith(("data:", "about:")):
             raise InputError(
-                f"a <{element.tag}> cannot be printed; show a picture in its place, "
+                f"this <{element.tag}> cannot go on paper; show a picture in its place, "
                 f"or tag the cell {NOTEBOOK_ONLY}"
             )
         note(self.fragment.origin, f"the <{element.tag}> {source[:200]} is printed as its address")
         self.address("Video" if element.tag == "video" else "Embedded", source, context)
 
     def address(self, what: str, source: str, context: Context) -> None:
-        style = context.style._replace(link=source if source.startswith("http") else "")
+        style = context.style._replace(link=_uri(source))
         self.add(Text(CONTROL.sub("", f"[{what} at {source}]"), style), context)
 
     def table(self, element: Any, context: Context) -> None:
@@ -350,5 +376,9 @@ def _aligned(table: Table) -> Table:
 
 
 def _span(cell: Any, name: str) -> int:
-    given = cell.get(name, "").strip()
-    return min(max(int(given), 1), 1000) if given.isdecimal() else 1
+    return min(max(_number(cell, name, 1), 1), 1000)
+
+
+def _number(element: Any, name: str, default: int) -> int:
+    given = element.get(name, "").strip()
+    return int(given) if re.fullmatch("[0-9]{1,9}", given) else default

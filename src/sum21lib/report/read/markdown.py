@@ -1,20 +1,22 @@
 """Markdown as JupyterLab reads it: set the maths aside, read GitHub's Markdown, put it back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block.table import escapedSplit
 
-from sum21lib.errors import InputError
+from sum21lib.report.faults import note
 from sum21lib.report.maths import tex
 from sum21lib.report.read.html import KNOWN_TAGS, with_svg_as_pictures
 
 SET_ASIDE = re.compile(r"@@(\d+)@@")
 TAG = re.compile(r"</?([a-zA-Z][\w:-]*)[^<>]*>")
 STRONG = re.compile(r"(?<![\w*])\*\*(?=[^\s*])([^*<>\n]*[^\s*<>])\*\*(?![\w*])")
+PICTURE = re.compile(
+    tex.CODE + r"""(?P<start>!\[[^]\n]*]\()(?P<file>[^]<>"\n]+?\.(?i:png|jpe?g|gif|svg|webp))\)"""
+)
 ADDRESS = re.compile(r"#|[a-z][a-z+]+:|www\.|.*/|.*\.[a-z]\w{1,5}([#?]|$)|$", re.IGNORECASE)
 
 
@@ -30,7 +32,7 @@ PARSER = _Parser("commonmark", {"maxNesting": 100}).enable(["table", "strikethro
 PARSER.disable("text_join")
 
 
-def to_html(text: str, show_definitions: bool = False) -> str:
+def to_html(text: str, origin: str, show_definitions: bool = False) -> str:
     """With `show_definitions`, a line `[1]: address` that no link uses is printed."""
     aside: list[str] = []
 
@@ -42,6 +44,8 @@ def to_html(text: str, show_definitions: bool = False) -> str:
         return SET_ASIDE.sub(lambda found: escape(aside[int(found[1])]), marked)
 
     text = re.sub(r"\r\n?", "\n", text)
+    # Without angle brackets, a space in the name of a file would make its picture plain text.
+    text = PICTURE.sub(lambda p: f"{p['start']}<{p['file'].strip()}>)" if p["file"] else p[0], text)
     pieces, position = [], 0
     for found in [*tex.find(text, markdown=True), None]:
         between = text[position : found.start if found else None]
@@ -62,11 +66,11 @@ def to_html(text: str, show_definitions: bool = False) -> str:
             lines[number] = "\n" + lines[number].replace("[", r"\[", 1)
         lines = "\n".join(lines).split("\n")
         tokens = PARSER.parse("\n".join(lines))
-    if (row := _overfull_row(tokens, lines)) is not None:
-        line = put_back("\n".join(lines[: row + 1])).count("\n") + 1
-        raise InputError(
-            f"line {line} has more cells than its table has columns; write \\| for a | in a cell"
-        )
+    if overfull := dict(_overfull_rows(tokens, lines)):
+        line = put_back("\n".join(lines[: min(overfull) + 1])).count("\n") + 1
+        message = f"line {line} has more cells than its table has columns"
+        note(origin, f"{message}; write \\| for a | in a cell", stops=True)
+        tokens = PARSER.parse("\n".join(overfull.get(*each) for each in enumerate(lines)))
     _keep_as_typed(tokens)
     return put_back(PARSER.renderer.render(tokens, PARSER.options, {}))
 
@@ -80,16 +84,18 @@ def _unused(seen: dict[str, Any], text: str) -> list[int]:
     ]
 
 
-def _overfull_row(tokens: Sequence[Any], lines: Sequence[str]) -> int | None:
-    """Markdown would drop its last cells."""
+def _overfull_rows(tokens: Sequence[Any], lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Markdown would drop their last cells, so here those join the last column."""
     columns = 0
     for token in tokens:
         columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
         if token.type == "tr_open" and columns:
-            cells = escapedSplit(lines[token.map[0]].lstrip("> \t").removeprefix("|"))
-            if "".join(cells[columns:]).strip():
-                return token.map[0]
-    return None
+            line = lines[token.map[0]]
+            row = line.lstrip("> \t").removeprefix("|")
+            cells = re.split(r"(?<!\\)\|", row.rstrip("| \t"), maxsplit=columns - 1)
+            if re.search(r"(?<!\\)\|", cells[-1]):
+                cells[-1] = re.sub(r"(?<!\\)\|", r"\\|", cells[-1])
+                yield token.map[0], line.removesuffix(row) + "|".join(cells)
 
 
 def _keep_as_typed(tokens: Sequence[Any]) -> None:

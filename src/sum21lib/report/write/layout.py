@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate, count
+from itertools import accumulate, pairwise
 from math import ceil
 
-from sum21lib.errors import InputError
 from sum21lib.report.blocks import (
     Block,
     Cell,
@@ -23,6 +22,7 @@ from sum21lib.report.blocks import (
     Text,
     paragraphs,
 )
+from sum21lib.report.faults import as_source
 from sum21lib.report.maths import mathml
 from sum21lib.report.pictures import sized
 
@@ -36,15 +36,19 @@ INLINE_CODE = 0.85
 MONOSPACE = 0.603
 MATHS_SIZE = 12
 """LibreOffice sets every formula in this size."""
-SMALLEST_SCALE = 0.55
+SMALLEST_SCALE = 0.46
 INDENT = 18
 PADDING = 4.5
 """On each side of a cell, and of a shaded paragraph."""
-TALLEST_PICTURE = 560
+TALLEST = 580
+"""Of a picture or a formula, which no page break can part."""
+HALF_PAGE = 330
+CONTINUATION = "↪ "
 SHORT_TABLE = 20
 SEPARATORS = ",;_/&="
 """A long word breaks after one of these if it can, which leaves numbers whole."""
 WORD = re.compile("[^ \n\ufffc\u2e80-\u9fff\uff00-\uffef]+|[^ \n]")
+LINE = re.compile(".+")
 SYLLABLE = re.compile(f"[^ \n\ufffc{SEPARATORS}]+[{SEPARATORS}]*|[^ \n]")
 
 
@@ -52,12 +56,36 @@ def fitted(blocks: Sequence[Block], width: float) -> Iterator[Block]:
     for block in blocks:
         if isinstance(block, Table):
             yield from _tables(block, width)
+            continue
+        block = _fit(block, width, _size(block, room(block, width)))
+        parts = [each for each in block.content if isinstance(each, Formula)]
+        if block.role == "formula" and parts:
+            yield replace(block, content=[parts[0]])
+            yield from (replace(block, content=[p], anchors=[], marker=None) for p in parts[1:])
         else:
-            yield _fit(block, width, _size(block, room(block, width)))
+            yield block
 
 
 def room(paragraph: Paragraph, width: float) -> float:
-    return width - indent(paragraph) - 2 * PADDING * bool(paragraph.fill)
+    return width - indent(paragraph) - (2 * PADDING if paragraph.fill else 0)
+
+
+def scale(formula: Formula, room: float) -> float:
+    """Below 1 if it must shrink to fit the page."""
+    ems = min(room / max(mathml.width(formula.tree), 1), TALLEST / mathml.height(formula.tree))
+    return ems / MATHS_SIZE
+
+
+def within(picture: Picture, room: float) -> Picture:
+    return sized(picture, min(picture.width, room, picture.width * TALLEST / picture.height))
+
+
+def tall_picture(paragraph: Paragraph) -> Picture | None:
+    """One that stands alone, and that could leave half a page empty by moving to the next."""
+    match paragraph:
+        case Paragraph([Picture() as picture], marker=None) if picture.height > HALF_PAGE:
+            return picture
+    return None
 
 
 def color(style: Style) -> str:
@@ -83,33 +111,27 @@ def _fit(paragraph: Paragraph, width: float, size: float) -> Paragraph:
     content: list[Inline] = []
     for each in paragraph.content:
         if isinstance(each, Picture):
-            widest = min(width, each.width * TALLEST_PICTURE / each.height)
-            content.append(sized(each, min(each.width, widest)))
+            content.append(within(each, width))
         elif isinstance(each, Formula):
-            content += _formulas(each, width / MATHS_SIZE, paragraph.origin)
+            content += _formulas(each, width, paragraph.origin)
         else:
             content.append(each)
-    return _wrapped(replace(paragraph, content=content, size=size), width)
+    fitted = replace(paragraph, content=content, size=size)
+    return wrapped(fitted, width, LINE if paragraph.role in ("code", "output") else WORD)
 
 
-def _formulas(formula: Formula, ems: float, origin: str) -> Iterator[Inline]:
-    if mathml.width(formula.tree) <= ems:
-        yield formula
-        return
-    tree = deepcopy(formula.tree)
-    if formula.display or tree[0].get("class") == "lines":
-        trees = [mathml.displayed(tree, ems)]
-    else:
-        trees = mathml.in_pieces(tree, ems / 2)
-    for number, each in enumerate(trees):
-        if mathml.width(each) * SMALLEST_SCALE * SIZES["formula"] > ems * MATHS_SIZE * 1.1:
-            raise InputError(
-                f"{origin}: a matrix or fraction in {formula.text.strip()[:40]} ... is too wide "
-                "for the page at a size that can be read; split it, or show it as a table"
-            )
-        if number:
-            yield Text(" ", formula.style)
-        yield formula._replace(tree=each)
+def _formulas(formula: Formula, room: float, origin: str) -> list[Inline]:
+    ems, trees, between = room / MATHS_SIZE, [formula.tree], " "
+    if formula.display or formula.tree.find("mtable[@class='lines']") is not None:
+        lines = mathml.displayed(deepcopy(formula.tree), ems)
+        trees, between = mathml.in_parts(lines, HALF_PAGE / MATHS_SIZE * 0.7), "\n"
+    elif mathml.width(formula.tree) > ems:
+        trees = mathml.in_pieces(deepcopy(formula.tree), ems / 2)
+    parts = [formula._replace(tree=tree) for tree in trees]
+    if any(scale(each, room) < SMALLEST_SCALE for each in parts):
+        cause = "a matrix or fraction is too large for the page at a size that can be read"
+        return [as_source(formula, origin, f"{cause}; split it, or show it as a table")]
+    return [each for part in parts for each in (Text(between, formula.style), part)][1:]
 
 
 @cache
@@ -144,24 +166,49 @@ def _measured(paragraph: Paragraph, size: float) -> tuple[str, Callable[[int, in
     return text, lambda start, end: edges[end] - edges[start]
 
 
-def _wrapped(paragraph: Paragraph, room: float) -> Paragraph:
-    """With line breaks in each word that is wider than the paragraph."""
-    if not re.search(rf"[^ \n]{{{max(int(room / paragraph.size), 1)}}}", paragraph.text):
+def wrapped(paragraph: Paragraph, room: float, unit: re.Pattern[str]) -> Paragraph:
+    """With breaks in each WORD or LINE that is too wide. Code goes on under its own indent."""
+    if len(paragraph.text) * paragraph.size * 1.2 < room:
         return paragraph
     text, width = _measured(paragraph, paragraph.size)
-    breaks = set()
-    for word in WORD.finditer(text):
-        start = best = word.start()
-        for place in range(start + 1, word.end()):
-            best = place if text[place - 1] in SEPARATORS else best
-            if width(start, place + 1) > room + 0.01:
-                breaks.add(start := best if best > start else place)
-    content, places = [], count()
-    for each in paragraph.content:
-        letters = each.text if isinstance(each, Text) else " "
-        letters = "".join("\n" * (next(places) in breaks) + letter for letter in letters)
-        content.append(each._replace(text=letters) if isinstance(each, Text) else each)
-    return replace(paragraph, content=content, align=paragraph.align or "left" * bool(breaks))
+    letter, breaks = paragraph.size * MONOSPACE, {}
+    for found in unit.finditer(text):
+        if width(*found.span()) <= room + 0.01:
+            continue
+        lead = ""
+        if paragraph.role in ("code", "output"):
+            spaces = len(found[0]) - len(found[0].lstrip(" "))
+            lead = " " * min(spaces, int(room / letter / 2)) + CONTINUATION
+        start, left = found.start(), room
+        for place in range(start + 1, found.end()):
+            if width(start, place + 1) > left + 0.01:
+                start = _best_break(text, start, place)
+                # One letter is spare, as the arrow may come from a wider font.
+                breaks[start], left = f"\n{lead}", room - letter * (len(lead) + 1 if lead else 0)
+    if not breaks:
+        return paragraph
+    content = list(_with_breaks(paragraph.content, breaks))
+    return replace(paragraph, content=content, align=paragraph.align or "left")
+
+
+def _best_break(text: str, start: int, end: int) -> int:
+    """After a space if the line's second half has one, or else after a separator."""
+    for marks in (" ", SEPARATORS):
+        if (last := max(text.rfind(mark, (start + end) // 2, end) for mark in marks)) >= 0:
+            return last + 1
+    return end
+
+
+def _with_breaks(content: Sequence[Inline], breaks: dict[int, str]) -> Iterator[Inline]:
+    start = 0
+    for each in content:
+        letters = each.text if isinstance(each, Text) else "\ufffc"
+        cuts = [place for place in range(1, len(letters)) if start + place in breaks]
+        for begin, end in pairwise([0, *cuts, len(letters)]):
+            if (inserted := breaks.get(start + begin)) and letters:
+                yield Text(inserted, Style(code=each.style.code, color="808080"))
+            yield each._replace(text=letters[begin:end]) if isinstance(each, Text) else each
+        start += len(letters)
 
 
 def _needs(cell: Cell, header: bool, size: float, page: float) -> tuple[float, float]:
@@ -172,7 +219,7 @@ def _needs(cell: Cell, header: bool, size: float, page: float) -> tuple[float, f
         for word in (SYLLABLE if header else WORD).finditer(text):
             limit = page / 2 if word[0] == "\ufffc" else page / 3
             least = max(least, min(width(*word.span()) + indent(each), limit))
-        for line in re.finditer(".+", text):
+        for line in LINE.finditer(text):
             most = max(most, width(*line.span()) + indent(each))
     if any(isinstance(part, Picture) for each in cell.paragraphs for part in each.content):
         least = min(least, page / 6)
@@ -240,7 +287,8 @@ def _spread(least: Sequence[float], most: Sequence[float], page: float) -> list[
 
 def is_short(table: Table) -> bool:
     """Whether it should stay on one page, which it surely fits."""
-    lines = len(table.rows)
+    if (lines := len(table.rows)) > SHORT_TABLE:
+        return False
     for each in paragraphs([table]):
         lines += each.text.count("\n") + len(each.text) // 30
         lines += sum(int(part.height / 10) for part in each.content if isinstance(part, Picture))

@@ -17,8 +17,9 @@
 #let mono = text.with(font: first("DejaVu Sans Mono"), ligatures: false, hyphenate: false)
 
 // The last resort for a formula that has no place to break.
-#let shrunk(formula, room) = context {
-  let scale = calc.min(1, room / calc.max(measure(formula).width, 1pt))
+#let shrunk(formula, room, tallest) = context {
+  let (width, height) = measure(formula)
+  let scale = calc.min(1, room / calc.max(width, 1pt), tallest / calc.max(height, 1pt))
   text(size: text.size * scale, formula)
 }
 
@@ -33,6 +34,22 @@
     body
   })
 }
+
+// A picture as high as the rest of the page allows, between `least` and `most`, with `spare` left
+// under it. Typst tells no one how much of a page is left, but it cuts the space in the first cell
+// to that. The picture spans that row and an unbreakable empty one, so it has no say in the height.
+#let tall(most, least, spare, body, ..options) = block(..options, grid(columns: (0pt, 1fr),
+  pad(bottom: spare, block(height: least, breakable: false, spacing: 0pt) + v(most - least)) + v(-spare),
+  grid.cell(rowspan: 2, breakable: true, block(width: 100%, height: 1fr, align(center, body))),
+  grid.cell(breakable: false)[]))
+
+// A column of many rows. Its lines have one height in any font and never wrap, so that they stay
+// level with those of the other columns.
+#let lines(size, side, body) = table.cell(align: side, inset: (left: if side == left { padding } else { padding - 99em }, right: if side == right { padding } else { padding - 99em }), {
+  set text(size: size, top-edge: 0.7em, bottom-edge: 0em, costs: (widow: 0%, orphan: 0%))
+  set par(justify: false, leading: 8pt)
+  body
+})
 
 #let sheet(whole, ..content) = align(center, block(breakable: not whole, spacing: 1.3em, stroke: (y: 0.8pt),
   table(stroke: none, inset: (x: padding, y: 4pt), ..content)))

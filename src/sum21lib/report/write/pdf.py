@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from sum21lib.errors import InputError
@@ -16,11 +16,13 @@ from sum21lib.report.blocks import (
     Inline,
     Paragraph,
     Picture,
+    Style,
     Table,
     Text,
     paragraphs,
+    with_inlines,
 )
-from sum21lib.report.faults import blaming, note
+from sum21lib.report.faults import GAP, as_source, gap, note
 from sum21lib.report.front import MARGIN, Front
 from sum21lib.report.maths import mathml
 from sum21lib.report.maths.typst import string, written
@@ -29,69 +31,90 @@ from sum21lib.report.write import layout
 SPACING = {"heading": (1.5, 0.9), "title": (0, 1.2), "byline": (0.75, 0.75), "caption": (1, 1.6)}
 """Above and below, in ems."""
 CENTRED = ("title", "byline", "caption", "formula")
+LONG_TABLE = 5000
+"""In cells."""
+ROWS_AT_ONCE = 50
 LOOKALIKES = dict(zip("✅❌⭐❗❓➕➖⬛⬜。、【】", "✔✘★!?+−■□.,[]", strict=True))
 
 
-def _with_stand_ins(blocks: Sequence[Block], front: Front) -> Sequence[Block]:
-    """An emoji that no font has is printed by its name. Any other such character is refused."""
-    origins: dict[str, str] = {}
-    for paragraph in paragraphs(blocks):
-        text = "".join(each.text for each in paragraph.content if isinstance(each, Text))
-        for letter in re.findall("[^\0-\u017f]", text):
-            origins.setdefault(letter, paragraph.origin)
-    names = {}
-    for letter in typesetter.undrawable("".join(origins), front.fonts):
-        plain = unicodedata.normalize("NFKC", letter)  # As for a full-width comma.
-        if letter in LOOKALIKES or plain.isascii():
-            names[letter] = LOOKALIKES.get(letter, plain)
-        elif unicodedata.category(letter) in ("So", "Sk", "Me"):
-            names[letter] = f"[{unicodedata.name(letter).lower()}]"
-        else:
-            with blaming(origins[letter]):
-                raise typesetter.no_font(f"{letter!r} (U+{ord(letter):04X})")
-    if not names:
-        return blocks
-    note(
-        origins[next(iter(names))],
-        f"no font here has {' '.join(names)}, so the PDF shows their names or like signs; "
-        "install an emoji font, or name its file with --fonts",
-    )
-    table = str.maketrans(names)
-
-    def drawable(paragraph: Paragraph, _: float = 0) -> Paragraph:
-        content = [
-            each._replace(text=each.text.translate(table)) if isinstance(each, Text) else each
-            for each in paragraph.content
-        ]
-        return replace(paragraph, content=content)
-
-    return [
-        drawable(each) if isinstance(each, Paragraph) else each.mapped(drawable) for each in blocks
-    ]
-
-
 def write_pdf(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
-    blocks = list(layout.fitted(_with_stand_ins(blocks, front), front.text_width))
+    blocks = _with_stand_ins(blocks, front)
+    try:
+        return _compiled(blocks, front, justify)
+    except InputError:
+        # Typst knows nothing of cells, so look for the pieces that it refuses.
+        pieces = {each: part for part in paragraphs(blocks) for each in part.content}
+        alone = [replace(part, content=[each], anchors=[]) for each, part in pieces.items()]
+        substitutes = dict(_substitutes(alone, front))
+        blocks = with_inlines(blocks, lambda each, _: substitutes.get(each, each))
+        return _compiled(_with_stand_ins(blocks, front), front, justify)
+
+
+def _compiled(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
     writer = _Writer(front.text_width)
     width, height = front.page
     inputs = {"title": front.title or "", "author": front.author, "width": width, "height": height}
     inputs |= {"margin": MARGIN, "padding": layout.PADDING, "justify": justify}
-    template = Path(__file__).with_name("paper.typ").read_text()
-    sources = list(map(writer.block, blocks, [*blocks[1:], None]))
+    source = Path(__file__).with_name("paper.typ").read_text()
+    source += "\n".join(
+        writer.block(*pair) for pair in pairwise([*layout.fitted(blocks, writer.width), None])
+    )
+    given = {name: str(value) for name, value in inputs.items()}
+    return typesetter.compiled(source, given, writer.files, front.fonts)
 
-    def compiled(parts: Sequence[str]) -> bytes:
-        given = {name: str(value) for name, value in inputs.items()}
-        return typesetter.compiled(template + "\n".join(parts), given, writer.files, front.fonts)
 
+def _substitutes(pieces: Sequence[Paragraph], front: Front) -> Iterator[tuple[Inline, Inline]]:
+    """Each of these paragraphs holds one piece. Halving them finds those at fault."""
     try:
-        return compiled(sources)
-    except InputError:
-        # Typst knows nothing of cells, so try them one at a time.
-        origins = (next((each.origin for each in paragraphs([block])), "") for block in blocks)
-        for origin, parts in groupby(zip(origins, sources, strict=True), lambda pair: pair[0]):
-            with blaming(origin):
-                compiled([re.sub(r"link\(<\w+>, ", "box(", source) for _, source in parts])
-        raise
+        unlinked = with_inlines(pieces, lambda each, _: each._replace(style=Style()))
+        _compiled(unlinked, front, justify=False)
+    except InputError as error:
+        if len(pieces) > 1:
+            yield from _substitutes(pieces[: len(pieces) // 2], front)
+            yield from _substitutes(pieces[len(pieces) // 2 :], front)
+            return
+        for piece in pieces:
+            [each] = piece.content
+            if isinstance(each, Formula):
+                yield each, as_source(each, piece.origin, str(error))
+            elif isinstance(each, Picture):
+                yield each, gap(piece.origin, f"the PDF cannot hold this picture; {error}")
+            else:
+                note(piece.origin, str(error), stops=True)
+                yield each, Text(re.sub("[^\0-\u017f]", "□", each.text), GAP)
+
+
+def _with_stand_ins(blocks: Sequence[Block], front: Front) -> Sequence[Block]:
+    """An emoji that no font has is printed by its name, and any other such character as a box."""
+    texts = [
+        each.text for part in paragraphs(blocks) for each in part.content if isinstance(each, Text)
+    ]
+    letters = sorted(set(re.findall("[^\0-\u017f]", "".join(texts))))
+    names = {each: _stand_in(each) for each in typesetter.undrawable("".join(letters), front.fonts)}
+    if not names:
+        return blocks
+    # One warning for each kind is enough, since one font mends them all.
+    for boxes, shown in ((True, "boxes"), (False, "their names or like signs")):
+        if lost := [each for each in names if (names[each] == "□") == boxes]:
+            origin = next(each.origin for each in paragraphs(blocks) if {*each.text} & {*lost})
+            listed = " ".join(lost[:12]) + (" …" if lost[12:] else "")
+            message = f"no font here has {listed}, so from here on the PDF shows {shown}"
+            note(origin, f"{message}; {typesetter.FONT_MEND}", stops=boxes)
+    table = str.maketrans(names)
+
+    def drawable(each: Inline, _: str) -> Inline:
+        return each._replace(text=each.text.translate(table)) if isinstance(each, Text) else each
+
+    return with_inlines(blocks, drawable)
+
+
+def _stand_in(letter: str) -> str:
+    plain = unicodedata.normalize("NFKC", letter)  # As for a full-width comma.
+    if letter in LOOKALIKES or plain.isascii():
+        return LOOKALIKES.get(letter, plain)
+    if unicodedata.category(letter) in ("So", "Sk", "Me"):
+        return f"[{unicodedata.name(letter).lower()}]"
+    return "□"
 
 
 def _color(shade: str) -> str:
@@ -118,9 +141,15 @@ class _Writer:
         elif block.marker:
             above, below = 0.75, 0.75 if getattr(after, "marker", None) else below
         sticky = _flag(block.keep_with_next or block.role == "heading")
-        return self.paragraph(
-            block, self.width, f"above: {above}em, below: {below}em, sticky: {sticky}"
-        )
+        options = f"above: {above}em, below: {below}em, sticky: {sticky}"
+        if (picture := layout.tall_picture(block)) is None:
+            return self.paragraph(block, self.width, options)
+        # The caption must fit under it, at about 90 letters to a line.
+        caption = after.text if block.keep_with_next and isinstance(after, Paragraph) else ""
+        reserved = 30 + 13 * (len(caption) // 90) if caption else 1
+        sizes = f"{picture.height:.2f}pt, {layout.HALF_PAGE - 30}pt, {reserved}pt"
+        body = "".join(f"#metadata(none)<{anchor}>" for anchor in block.anchors)
+        return f"#tall({sizes}, {options})[{body}#{self.picture(picture, '100%')}]"
 
     def paragraph(self, each: Paragraph, width: float, options: str) -> str:
         if each.role == "rule":
@@ -145,17 +174,15 @@ class _Writer:
         if each.role in ("code", "output"):
             options += ", leading: 0.5em"
         if each.marker:
-            options += (
-                ', marker: "•"'
-                if each.marker.number is None
-                else f', marker: "{each.marker.number}."'
-            )
+            _, number, numerals, _ = each.marker
+            label = '"•"' if number is None else f'numbering("{numerals}.", {number})'
+            options += f", marker: {label}"
         return f"#paragraph({options})[{body}]"
 
     def inline(self, each: Inline, paragraph: Paragraph, room: float) -> str:
         style = each.style
         if isinstance(each, Picture):
-            done = self.picture(each)
+            done = f"box({self.picture(each, f'{each.height:.2f}pt')})"
         elif isinstance(each, Formula):
             done = _formula(each, paragraph, room)
         else:
@@ -167,21 +194,50 @@ class _Writer:
             done = f"link({target}, {done})"
         return done
 
-    def picture(self, each: Picture) -> str:
+    def picture(self, each: Picture, height: str) -> str:
         name = f"{len(self.files)}.{'svg' if each.svg else each.suffix}"
         self.files[name] = each.svg or each.bitmap
-        size = f'width: {each.width:.2f}pt, height: {each.height:.2f}pt, fit: "contain"'
-        return f'box(image("{name}", {size}, alt: {string(each.text) if each.text else "none"}))'
+        size = f'width: {each.width:.2f}pt, height: {height}, fit: "contain"'
+        return f'image("{name}", {size}, alt: {string(each.text) if each.text else "none"})'
 
     def table(self, table: Table) -> str:
-        rows = [
-            "".join(self.cell(*span, number < table.header_rows) for span in table.spans(number))
-            for number in range(len(table.rows))
-        ]
-        head, body = "".join(rows[: table.header_rows]), "\n".join(rows[table.header_rows :])
+        head = "".join(self.row(table, number) for number in range(table.header_rows))
         head = head and f"table.header({head} table.hline(stroke: 0.4pt)),"
+        body = range(table.header_rows, len(table.rows))
+        if len(body) * len(table.widths) > LONG_TABLE and _is_plain(table):
+            groups = (body[at : at + ROWS_AT_ONCE] for at in range(0, len(body), ROWS_AT_ONCE))
+            rows = "\n".join(self.rows_as_one(table, group) for group in groups)
+        else:
+            rows = "\n".join(self.row(table, number) for number in body)
         widths = "".join(f"{width:.2f}pt," for width in table.widths)
-        return f"#sheet({_flag(layout.is_short(table))}, columns: ({widths}), {head}\n{body})"
+        return f"#sheet({_flag(layout.is_short(table))}, columns: ({widths}), {head}\n{rows})"
+
+    def row(self, table: Table, number: int) -> str:
+        return "".join(self.cell(*span, number < table.header_rows) for span in table.spans(number))
+
+    def rows_as_one(self, table: Table, numbers: range) -> str:
+        """Typst needs 16 kB for a cell, but little for a line: so each column is one cell here."""
+        columns: list[list[Inline]] = [[] for _ in table.widths]
+        looks = [Paragraph([], align="left", size=layout.TABLE_SIZES[-1]) for _ in columns]
+        for number in numbers:
+            row = [Paragraph([]) for _ in columns]
+            for place, (cell, down, _, width) in enumerate(table.spans(number)):
+                if down and cell.paragraphs:
+                    looks[place] = cell.paragraphs[0]
+                    row[place] = layout.wrapped(
+                        looks[place], width - 2 * layout.PADDING, layout.LINE
+                    )
+            breaks = [each.text.count("\n") for each in row]
+            for column, each, own in zip(columns, row, breaks, strict=True):
+                style = each.content[-1].style if each.content else Style()
+                column += [*each.content, Text("\n" * (1 + max(breaks) - own), style)]
+        cells = []
+        for column, look in zip(columns, looks, strict=True):
+            runs = groupby(column, lambda each: each.style)
+            texts = (Text("".join(each.text for each in run), style) for style, run in runs)
+            body = "".join(f"#{self.inline(each, look, 0)};" for each in texts)
+            cells.append(f"lines({look.size}pt, {look.align})[{body}],")
+        return "".join(cells)
 
     def cell(self, cell: Cell, down: int, across: int, width: float, header: bool) -> str:
         room = width - 2 * layout.PADDING
@@ -190,16 +246,29 @@ class _Writer:
         return f"table.cell(rowspan: {down}, colspan: {across}, {look})[{content}]," if down else ""
 
 
-def _formula(each: Formula, paragraph: Paragraph, room: float) -> str:
-    ems, done = mathml.width(each.tree), written(each.tree)
-    done = (
-        f"$ {done} $"
-        if paragraph.role == "formula"
-        else f"box(${done}$)"
-        if ems < 15
-        else f"${done}$"
+def _is_plain(table: Table) -> bool:
+    """Whether each cell of its body is a piece of text in one column, on no colour."""
+    return all(
+        len(set(row)) == len(row)
+        and not cell.fill
+        and len(cell.paragraphs) <= 1
+        and all(isinstance(each, Text) for part in cell.paragraphs for each in part.content)
+        for row in table.rows[table.header_rows :]
+        for cell in row
     )
-    return f"shrunk({done}, {room:.1f}pt)" if ems * paragraph.size > 0.8 * room else done
+
+
+def _formula(each: Formula, paragraph: Paragraph, room: float) -> str:
+    done = written(each.tree)
+    if paragraph.role == "formula":
+        done = f"$ {done} $"
+    elif mathml.width(each.tree) < 15 and each.tree.find(".//mtable") is None:
+        done = f"box(${done}$)"  # It stays on one line. A box would lift a matrix off that line.
+    else:
+        done = f"${done}$"
+    if layout.scale(each, room) > 1.15:
+        return done
+    return f"shrunk({done}, {room:.1f}pt, {layout.TALLEST}pt)"
 
 
 def _text(each: Text, paragraph: Paragraph) -> str:

@@ -1,238 +1,277 @@
 """Write the DOCX, with Word's own styles, lists, tables, captions and equations."""
 
-import re
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from io import BytesIO
-from itertools import count
-from pathlib import Path
-from string import Template
-from urllib.parse import quote
-from xml.sax.saxutils import escape, quoteattr
+from itertools import count, pairwise
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
+from docx.enum.table import WD_TABLE_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Pt, RGBColor, Twips
+from docx.text.font import Font
+from docx.text.parfmt import ParagraphFormat
+
+from sum21lib.errors import InputError
 from sum21lib.report import pictures
-from sum21lib.report.blocks import Block, Formula, Inline, Marker, Paragraph, Picture, Table, Text
-from sum21lib.report.front import MARGIN, Front
-from sum21lib.report.maths import mathml, omml, typst
-from sum21lib.report.write import layout
-
-SCHEMAS = "http://schemas.openxmlformats.org"
-NAMESPACES = {"w": "wordprocessingml/2006/main", "m": "officeDocument/2006/math"}
-NAMESPACES |= {"r": "officeDocument/2006/relationships", "a": "drawingml/2006/main"}
-NAMESPACES |= {"wp": "drawingml/2006/wordprocessingDrawing", "pic": "drawingml/2006/picture"}
-DRAWING = (
-    '<w:r><w:drawing><wp:inline distT="0" distB="0" distL="0" distR="0"><wp:extent {size}/>'
-    '<wp:docPr id="{id}" name="Picture {id}" descr={description}/>'
-    f'<a:graphic><a:graphicData uri="{SCHEMAS}/drawingml/2006/picture"><pic:pic>'
-    '<pic:nvPicPr><pic:cNvPr id="{id}" name="Picture {id}"/><pic:cNvPicPr/></pic:nvPicPr>'
-    '<pic:blipFill><a:blip r:embed="{relation}"/><a:stretch><a:fillRect/></a:stretch>'
-    '</pic:blipFill><pic:spPr><a:xfrm><a:off x="0" y="0"/><a:ext {size}/></a:xfrm>'
-    '<a:prstGeom prst="rect"><a:avLst/></a:prstGeom></pic:spPr></pic:pic></a:graphicData>'
-    "</a:graphic></wp:inline></w:drawing></w:r>"
+from sum21lib.report.blocks import (
+    Block,
+    Formula,
+    Inline,
+    Marker,
+    Paragraph,
+    Picture,
+    Style,
+    Table,
 )
-MONOSPACE = '<w:rFonts w:ascii="Courier New" w:hAnsi="Courier New" w:cs="Courier New"/>'
-CENTRED = '<w:jc w:val="center"/>'
-STYLES = {"title": "Title", "byline": "Author", "caption": "Caption", "code": "SourceCode"}
-STYLES |= {"output": "SourceCode"}
-FIXED_DATE = (2000, 1, 1, 0, 0, 0)
-"""So that the same run gives the same bytes."""
-LONGEST_PROPERTY = 255
-EMU = 12700
-"""In a point."""
+from sum21lib.report.faults import as_source
+from sum21lib.report.front import Front
+from sum21lib.report.maths import omml, typst
+from sum21lib.report.write import layout, word_styles
+from sum21lib.report.write.word_styles import element, field
+
+ROLES = {"title": "Title", "byline": "Author", "caption": "Caption"}
+ROLES |= {"code": "Source Code", "output": "Source Code"}
+NUMERALS = {"1": "decimal", "a": "lowerLetter", "A": "upperLetter"}
+NUMERALS |= {"i": "lowerRoman", "I": "upperRoman"}
+PLAIN = Style()
+LIST_LEVELS = 9
+TALLEST_PICTURE = 400
+"""Where Word will break the pages is unknown, so no picture may take half of one."""
 
 
 def write_docx(blocks: Sequence[Block], front: Front) -> bytes:
-    writer, width = _Writer(), front.text_width
-    body = "".join(
-        writer.table(block) if isinstance(block, Table) else writer.paragraph(block, width)
-        for block in layout.fitted(blocks, width)
-    )
-    values = {
-        "schemas": SCHEMAS,
-        "kind": "application/vnd.openxmlformats-officedocument.wordprocessingml",
-        "namespaces": " ".join(f'xmlns:{a}="{SCHEMAS}/{b}"' for a, b in NAMESPACES.items()),
-        "title": escape((front.title or "")[:LONGEST_PROPERTY]),
-        "author": escape(front.author[:LONGEST_PROPERTY]),
-        "relations": "".join(writer.relations),
-        "styles": "".join(_styles()),
-        "numbering": "".join(_numbering(list(writer.lists.values()))),
-        "body": body,
-    } | dict(zip(("width", "height", "margin"), map(_twips, (*front.page, MARGIN)), strict=True))
-    _, *parts = re.split(r"<!-- (\S+) -->\n", Path(__file__).with_name("paper.xml").read_text())
-    saved = BytesIO()
-    with zipfile.ZipFile(saved, "w") as archive:
-        for name, part in zip(parts[::2], parts[1::2], strict=True):
-            xml = '<?xml version="1.0" encoding="UTF-8"?>' + Template(part).substitute(values)
-            archive.writestr(zipfile.ZipInfo(name, FIXED_DATE), xml, zipfile.ZIP_DEFLATED)
-        for data, name in writer.media.items():
-            archive.writestr(zipfile.ZipInfo(f"word/{name}", FIXED_DATE), data)
-    return saved.getvalue()
+    writer = _Writer(front)
+    for block, after in pairwise([*layout.fitted(blocks, front.text_width), None]):
+        if isinstance(block, Table):
+            writer.table(block)
+        elif block:
+            writer.append(writer.paragraph(block, front.text_width))
+        # Word joins two tables, or two shaded paragraphs, that touch.
+        if isinstance(block, Table) or (getattr(block, "fill", "") and _is_code(block, after)):
+            writer.append(element("p", element("pPr", element("pStyle", val="Separator"))))
+    writer.document.save(saved := BytesIO())
+    # python-docx dates each part by the clock.
+    with ZipFile(saved) as dated, ZipFile(fixed := BytesIO(), "w") as archive:
+        for name in dated.namelist():
+            entry = ZipInfo(name, word_styles.FIXED_DATE.timetuple()[:6])
+            archive.writestr(
+                entry, dated.read(name), ZIP_STORED if "media/" in name else ZIP_DEFLATED
+            )
+    return fixed.getvalue()
 
 
-def w(tag: str, /, *content: str, **attributes: object) -> str:
-    """An element. The attributes' values are ours, and need no escaping."""
-    given = "".join(f' w:{name}="{value}"' for name, value in attributes.items())
-    return f"<w:{tag}{given}>{''.join(content)}</w:{tag}>"
+def _is_code(*blocks: Block | None) -> bool:
+    return any(isinstance(each, Paragraph) and each.role in ("code", "output") for each in blocks)
 
 
-def _twips(points: float) -> int:
-    return int(20 * points)
+def _shading(fill: str) -> Any:
+    return element("shd", val="clear", color="auto", fill=fill)
 
 
-def _styles() -> Iterator[str]:
-    def style(name: str, size: float, gap: float, place: str = "", look: str = "") -> str:
-        heading = name.startswith("heading")
-        spacing = w("spacing", before=_twips(gap + 8 * heading), after=_twips(gap))
-        content = w("name", val=name) + w("basedOn", val="Normal") + w("qFormat")
-        content += w("pPr", w("keepNext") * heading, spacing, place)
-        content += w("rPr", look, w("sz", val=round(2 * size)))
-        return w("style", content, type="paragraph", styleId=name.title().replace(" ", ""))
-
-    yield style("Body Text", layout.SIZES["text"], 6)
-    yield style("List Paragraph", layout.SIZES["text"], 2)
-    yield style("Title", layout.SIZES["title"], 10, CENTRED, w("b"))
-    yield style("Author", layout.SIZES["byline"], 4, CENTRED)
-    yield style("caption", layout.SIZES["caption"], 6, CENTRED)
-    yield style("Table Text", layout.TABLE_SIZES[0], 1.5)
-    yield style("After Table", 6, 0)
-    yield style("Source Code", layout.CODE_SIZES[0], 6, look=MONOSPACE)
-    for level, size in enumerate(layout.HEADING_SIZES):
-        look = w("b") + w("i") * (level > 2)
-        yield style(f"heading {level + 1}", size, 6, w("outlineLvl", val=level), look)
+def _line(side: str, eighths: int, color: str = "000000", space: int = 0) -> Any:
+    return element(side, val="single", sz=eighths, space=space, color=color)
 
 
-def _numbering(lists: list[tuple[int, Marker]]) -> Iterator[str]:
-    """Each list has its own definition, so that it starts where its writer said."""
-    for number, first in lists:
-        kind, label = ("bullet", "•") if first.number is None else ("decimal", "%1.")
-        level = w("start", val=first.number or 0) + w("numFmt", val=kind) + w("lvlText", val=label)
-        yield w("abstractNum", w("lvl", level, ilvl=0), abstractNumId=number)
-    yield from (w("num", w("abstractNumId", val=number), numId=number) for number, _ in lists)
+def _run(text: str, style: Style = PLAIN, size: float = 0) -> Any:
+    run = deepcopy(_empty_run(style, size))
+    for number, line in enumerate(text.split("\n")):
+        if number:
+            run.append(element("br"))
+        run.add_t(line)
+    return run
 
 
-def _shading(fill: str) -> str:
-    return w("shd", val="clear", color="auto", fill=fill) if fill else ""
+# A long table has thousands of like runs, paragraphs and cells, and a copy is ten times as quick.
+@lru_cache(maxsize=1000)
+def _empty_run(style: Style, size: float) -> Any:
+    font = Font(run := element("r"))
+    name = word_styles.MONOSPACE if style.code else ""
+    word_styles.set_font(font, name, size, style.bold, style.italic)
+    font.strike, font.underline = style.strike or None, style.underline or None
+    if color := layout.color(style):
+        font.color.rgb = RGBColor.from_string(color)
+    if style.fill:
+        run.rPr.append(_shading(style.fill))
+    if style.script:
+        run.rPr.append(element("vertAlign", val=f"{style.script}script"))
+    return run
 
 
-def _line(side: str, eighths: int, color: str = "000000", space: int = 0) -> str:
-    return w(side, val="single", sz=eighths, space=space, color=color)
+@lru_cache(maxsize=1000)
+def _empty_paragraph(style: str, keep: bool, align: str, border: str, fill: str) -> Any:
+    form = ParagraphFormat(paragraph := element("p"))
+    paragraph.style = style.replace(" ", "")
+    form.keep_with_next = keep or None
+    if border:
+        line = _line("left", 16, "C8C8C8", 8) if border == "left" else _line("bottom", 4)
+        paragraph.pPr.append(element("pBdr", line))
+    if fill:
+        paragraph.pPr.append(_shading(fill))
+    if align:
+        form.alignment = WD_ALIGN_PARAGRAPH[align.upper()]
+    return paragraph
 
 
-def _run(text: str, look: str = "") -> str:
-    lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in text.split("\n"))
-    return w("r", look and w("rPr", look), "<w:br/>".join(lines))
-
-
-def _text(each: Text, paragraph: Paragraph, own_size: bool) -> str:
-    style, size, look = each.style, paragraph.size, ""
-    if style.code and paragraph.role not in ("code", "output"):
-        look, size, own_size = MONOSPACE, size * layout.INLINE_CODE, True
-    look += w("b") * style.bold + w("i") * style.italic + w("strike") * style.strike
-    look += w("color", val=color) if (color := layout.color(style)) else ""
-    look += w("sz", val=int(2 * size)) * own_size + w("u", val="single") * style.underline
-    look += _shading(style.fill) + w("vertAlign", val=f"{style.script}script") * bool(style.script)
-    return _run(each.text, look)
+@lru_cache(maxsize=1000)
+def _empty_cell(width: float, down: int, across: int, fill: str, header: bool, ruled: bool) -> Any:
+    cell = element("tc")
+    cell.width, cell.grid_span = Pt(width), across
+    if down != 1:
+        cell.vMerge = "restart" if down else "continue"
+    if ruled:
+        cell.tcPr.append(element("tcBorders", _line("bottom", 4)))
+    if fill:
+        cell.tcPr.append(_shading(fill))
+    if header:
+        cell.tcPr.append(element("vAlign", val="bottom"))
+    return cell
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, front: Front) -> None:
+        self.document = word_styles.blank_document(front)
+        self.append = self.document.sections[0]._sectPr.addprevious
         self.ids = count(1)
-        self.media: dict[bytes, str] = {}
-        self.lists: dict[object, tuple[int, Marker]] = {}
-        self.relations: list[str] = []
-        for part in ("footer", "styles", "numbering", "settings"):
-            self.related(part, f"{part}.xml")
+        self.lists: dict[object, tuple[int, int | None]] = {}
+        """Each one's id in Word, and the number of its last item."""
 
-    def related(self, kind: str, target: str) -> str:
-        name = f"rId{next(self.ids)}"
-        place = f"Target={quoteattr(target)}" + ' TargetMode="External"' * (kind == "hyperlink")
-        kind = f"{SCHEMAS}/{NAMESPACES['r']}/{kind}"
-        self.relations.append(f'<Relationship Id="{name}" Type="{kind}" {place}/>')
-        return name
+    def paragraph(self, each: Paragraph, width: float, in_table: bool = False) -> Any:
+        plain = "Table Text" if in_table else "List Paragraph" if each.marker else "Body Text"
+        style = f"Heading {each.level}" if each.role == "heading" else ROLES.get(each.role, plain)
+        align = "center" if each.role == "formula" else each.align
+        border = "left" if each.quoted else "bottom" if each.role == "rule" else ""
+        made = deepcopy(_empty_paragraph(style, each.keep_with_next, align, border, each.fill))
+        if each.indent:
+            ParagraphFormat(made).left_indent = Pt(layout.indent(each))
+        if each.marker:
+            ParagraphFormat(made).first_line_indent = Pt(-layout.INDENT)
+            place = made.pPr.get_or_add_numPr()
+            place.get_or_add_ilvl().val = min(each.marker.level, LIST_LEVELS - 1)
+            place.get_or_add_numId().val = self.list_id(each.marker)
+        made.extend(self.label(each))
+        if (picture := layout.tall_picture(each)) and picture.height > TALLEST_PICTURE:
+            each = replace(each, content=[pictures.sized(picture, height=TALLEST_PICTURE)])
+        size = 0 if each.size == word_styles.STYLES[style][0] else each.size
+        for part in each.content:
+            made.extend(self.inline(part, each, size, layout.room(each, width)))
+        return made
 
-    def paragraph(self, each: Paragraph, width: float, in_table: bool = False) -> str:
-        plain = "TableText" if in_table else "ListParagraph" if each.marker else "BodyText"
-        style = f"Heading{each.level}" if each.role == "heading" else STYLES.get(each.role, plain)
-        look = w("pStyle", val=style) + w("keepNext") * each.keep_with_next
-        if marker := each.marker:
-            number, _ = self.lists.setdefault(marker.series, (len(self.lists) + 1, marker))
-            look += w("numPr", w("ilvl", val=0), w("numId", val=number))
-        if each.role == "rule" or each.quoted:
-            look += w("pBdr", _line("left", 16, "C8C8C8", 8) if each.quoted else _line("bottom", 4))
-        look += _shading(each.fill)
-        if each.indent or marker:
-            hanging = _twips(layout.INDENT) if marker else 0
-            look += w("ind", left=max(_twips(layout.indent(each)), hanging), hanging=hanging)
-        if align := "center" if each.role == "formula" else each.align:
-            look += w("jc", val=align)
-        body = "".join(
-            w("bookmarkStart", id=number, name=anchor) + w("bookmarkEnd", id=number)
-            for anchor, number in zip(each.anchors, self.ids, strict=False)
-        )
+    def label(self, each: Paragraph) -> list[Any]:
+        """A caption's bookmark holds just "Figure 3", since a reference shows what it holds."""
+        label = []
         if each.series:
-            field = w("fldSimple", _run(each.number), instr=f"SEQ {each.series} \\* ARABIC")
-            body += _run(f"{each.series} ") + field + _run(": ")
-        elif each.number:
-            body += _run(each.label)
-        own_size, room = in_table or each.role == "output", layout.room(each, width)
-        body += "".join(self.inline(part, each, own_size, room) for part in each.content)
-        return w("p", w("pPr", look), body)
+            number = field(f"SEQ {each.series} \\* ARABIC", _run(each.number))
+            label = [_run(f"{each.series} "), *number]
+        for anchor, mark in zip(each.anchors, self.ids, strict=False):
+            label.insert(0, element("bookmarkStart", id=mark, name=anchor))
+            label.append(element("bookmarkEnd", id=mark))
+        if each.number:
+            label.append(_run(": " if each.series else each.label))
+        return label
 
-    def inline(self, each: Inline, paragraph: Paragraph, own_size: bool, room: float) -> str:
+    def list_id(self, marker: Marker) -> int:
+        """A list gets a definition of its own, and another wherever its numbers jump."""
+        known, last = self.lists.get(marker.series, (0, None))
+        if not known or (last is not None and marker.number != last + 1):
+            definition = element("abstractNum", abstractNumId=(name := next(self.ids)))
+            for level in range(LIST_LEVELS):
+                kind, label = NUMERALS[marker.numerals], f"%{level + 1}."
+                if marker.number is None:
+                    kind, label = "bullet", "•"
+                start = marker.number if level == marker.level and marker.number is not None else 1
+                indent = element(
+                    "ind", left=20 * layout.INDENT * (level + 1), hanging=20 * layout.INDENT
+                )
+                look = (
+                    element("numFmt", val=kind),
+                    element("lvlText", val=label),
+                    element("pPr", indent),
+                )
+                definition.append(element("lvl", element("start", val=start), *look, ilvl=level))
+            numbering = self.document.part.numbering_part.element
+            numbering.insert(0, definition)
+            numbering.append(element("num", element("abstractNumId", val=name), numId=name))
+            known = name
+        self.lists[marker.series] = known, marker.number
+        return known
+
+    def inline(self, each: Inline, paragraph: Paragraph, size: float, room: float) -> list[Any]:
+        style = each.style
         if isinstance(each, Formula):
             return self.formula(each, paragraph, room)
-        done = _text(each, paragraph, own_size) if isinstance(each, Text) else self.picture(each)
-        if (link := each.style.link).startswith("#"):
-            return w("hyperlink", done, anchor=link[1:])
-        if link:
-            address = quote(link, safe="%/:=&?~#+!$,;'@()*[]")
-            return f'<w:hyperlink r:id="{self.related("hyperlink", address)}">{done}</w:hyperlink>'
-        return done
+        if isinstance(each, Picture):
+            run = self.picture(each)
+        elif _is_code(paragraph):
+            run = _run(each.text, style._replace(code=False), size)
+        else:
+            run = _run(
+                each.text, style, paragraph.size * layout.INLINE_CODE if style.code else size
+            )
+        if style.reference:
+            return field(f"REF {style.link[1:]} \\h \\* MERGEFORMAT", run)
+        if style.link.startswith("#"):
+            return [element("hyperlink", run, anchor=style.link[1:])]
+        if style.link:
+            link = element("hyperlink", run)
+            link.rId = self.document.part.relate_to(style.link, RELATIONSHIP_TYPE.HYPERLINK, True)
+            return [link]
+        return [run]
 
-    def formula(self, each: Formula, paragraph: Paragraph, room: float) -> str:
-        if mathml.width(each.tree) * layout.MATHS_SIZE > room + 1:
+    def formula(self, each: Formula, paragraph: Paragraph, room: float) -> list[Any]:
+        if layout.scale(each, room + 1) < 1:
             # LibreOffice can neither shrink an equation nor break it.
-            drawn = pictures.drawn(f"#pad(2pt, $ {typst.written(each.tree)} $)")
-            drawn = pictures.sized(drawn, min(drawn.width, room))
-            return self.picture(drawn._replace(text=each.text))
-        done = omml.equation(each.tree, paragraph.size, each.style.color)
+            try:
+                drawn = pictures.drawn(f"#pad(2pt, $ {typst.written(each.tree)} $)")
+            except InputError as error:
+                return [_run(*as_source(each, paragraph.origin, str(error)))]
+            return [self.picture(layout.within(drawn, room)._replace(text=each.text))]
+        equation = omml.equation(each.tree, paragraph.size, each.style.color)
+        displayed = parse_xml(f"<m:oMathPara {nsdecls('m', 'w')}>{equation}</m:oMathPara>")
         if paragraph.role == "formula":
-            return f"<m:oMathPara>{done}</m:oMathPara>"
+            return [displayed]
         # An equation that has its paragraph to itself would be centred.
-        return done + _run("\u200b") * (len(paragraph.content) == 1)
+        return [displayed[0], _run("\u200b")] if len(paragraph.content) == 1 else [displayed[0]]
 
-    def picture(self, each: Picture) -> str:
-        name = self.media.setdefault(each.bitmap, f"media/{len(self.media)}.{each.suffix}")
-        return DRAWING.format(
-            id=next(self.ids),
-            relation=self.related("image", name),
-            size=f'cx="{max(round(each.width * EMU), 1)}" cy="{max(round(each.height * EMU), 1)}"',
-            description=quoteattr(each.text),
+    def picture(self, each: Picture) -> Any:
+        size = Pt(max(each.width, 0.1)), Pt(max(each.height, 0.1))
+        drawing = self.document.part.new_pic_inline(BytesIO(each.bitmap), *size)
+        # LibreOffice would otherwise give it a margin.
+        drawing.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
+        drawing.docPr.id = next(self.ids)
+        drawing.docPr.set("descr", each.text)
+        return element("r", element("drawing", drawing))
+
+    def table(self, table: Table) -> None:
+        made = self.document.add_table(0, len(table.widths))
+        made.alignment, made.autofit = WD_TABLE_ALIGNMENT.CENTER, False
+        for column, width in zip(made.columns, table.widths, strict=True):
+            column.width = Twips(int(20 * width))  # Rounded up, they could overstep the margin.
+        sides = (
+            element(side, w=Pt(layout.PADDING).twips, type="dxa") for side in ("left", "right")
         )
-
-    def table(self, table: Table) -> str:
-        sides = (w(side, w=_twips(layout.PADDING), type="dxa") for side in ("left", "right"))
-        look = w("tblW", w=_twips(sum(table.widths)), type="dxa") + CENTRED
-        look += w("tblBorders", _line("top", 8), _line("bottom", 8))
-        look += w("tblLayout", type="fixed") + w("tblCellMar", *sides)
-        grid = w("tblGrid", *(w("gridCol", w=_twips(width)) for width in table.widths))
+        fixed = made._tbl.tblPr.tblLayout
+        fixed.addprevious(element("tblBorders", _line("top", 8), _line("bottom", 8)))
+        fixed.addnext(element("tblCellMar", *sides))
         short = layout.is_short(table)
-        rows = (self.row(table, number, short) for number in range(len(table.rows)))
-        after = w("p", w("pPr", w("pStyle", val="AfterTable")))
-        return w("tbl", w("tblPr", look), grid, *rows) + after
+        for number in range(len(table.rows)):
+            self.fill_row(made._tbl.add_tr(), table, number, short)
 
-    def row(self, table: Table, number: int, short: bool) -> str:
-        header = number < table.header_rows
+    def fill_row(self, row: Any, table: Table, number: int, short: bool) -> None:
+        header, ruled = number < table.header_rows, number + 1 == table.header_rows
         keep = (short or header) and number < len(table.rows) - 1
-        done = w("trPr", w("cantSplit") * short, w("tblHeader") * header)
+        if short:
+            row.get_or_add_trPr().append(element("cantSplit"))
+        if header:
+            row.get_or_add_trPr().append(element("tblHeader"))
         for cell, down, across, width in table.spans(number):
-            look = w("tcW", w=_twips(width), type="dxa") + w("gridSpan", val=across) * (across > 1)
-            look += w("vMerge", val="restart" if down else "continue") * (down != 1)
-            look += w("tcBorders", _line("bottom", 4)) * (number + 1 == table.header_rows)
-            look += _shading(cell.fill) + w("vAlign", val="bottom") * header
-            content = (cell.paragraphs if down else []) or [Paragraph([])]
-            kept = (replace(each, keep_with_next=keep) for each in content)
-            room = width - 2 * layout.PADDING
-            done += w("tc", w("tcPr", look), *(self.paragraph(each, room, True) for each in kept))
-        return w("tr", done)
+            row.append(made := deepcopy(_empty_cell(width, down, across, cell.fill, header, ruled)))
+            for each in (cell.paragraphs if down else []) or [Paragraph([])]:
+                each.keep_with_next = keep
+                made.append(self.paragraph(each, width - 2 * layout.PADDING, in_table=True))
