@@ -52,7 +52,7 @@ def shown(notebook: Any) -> Iterator[str]:
     """All but progress bars, the middle of long output and what plotting calls return."""
     for cell in notebook.cells:
         yield (
-            html_text(markdown2html_mistune(cell.source))
+            html_text(markdown2html_mistune(cell.source.replace("(attachment:", "(")))
             if cell.cell_type == "markdown"
             else cell.source
         )

@@ -13,7 +13,7 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
-from documents import both_texts, captions
+from documents import both_texts, captions, docx_text
 
 from notebooks import write
 
@@ -105,15 +105,17 @@ def check(route, folder):
     for path in [package, *installed]:
         path.chmod(0o555)
 
-    def sum21(*arguments):
-        program = environment / SCRIPTS / "sum21"
+    def run(name, *arguments):
+        program = environment / SCRIPTS / name
         variables = os.environ | {
             "PYTHONPATH": "",
             "JUPYTER_PATH": str(folder),
             "NUMBA_CACHE_DIR": str(folder),
         }
-        output = subprocess.check_output([program, *arguments, "--json"], cwd=folder, env=variables)
-        return json.loads(output)
+        return subprocess.check_output([program, *arguments], cwd=folder, env=variables)
+
+    def sum21(*arguments):
+        return json.loads(run("sum21", *arguments, "--json"))
 
     sum21("report", "--episodes", "1000", "--seeds", "2")
     for text in both_texts(folder / "outputs"):
@@ -122,6 +124,8 @@ def check(route, folder):
     write(folder / "mine.ipynb", "# Mine", frame, parameters="size = 1")
     sum21("report", "mine.ipynb", "--size", "4321", "--code")
     assert all("4321" in text for text in both_texts(folder / "outputs", "mine"))
+    run("jupyter-nbconvert", "--to", "sum21-docx", "outputs/executed/mine.ipynb")
+    assert "4321" in docx_text(folder / "outputs" / "executed" / "mine.docx")
     assert sum21("sweep", "td0", "--alpha", "0.1,0.2", "--episodes", "1000")["runs"] == 20
     assert sum21("grade", "outputs/strategies/optimal.csv")["wrong_cells"] == 0
     for agent in ("best", "q-learning", "dqn", "dqn-hold", "dqn-survival"):

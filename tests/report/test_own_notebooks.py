@@ -88,7 +88,7 @@ def test_saved_outputs_need_no_kernel_and_edited_documents_are_kept(tmp_path, mo
     ("code", "cause"),
     [
         ("%no_such_magic", "cell 3: UsageError: Line magic function `%no_such_magic`"),
-        ("import sys; sys.exit()", "cell 3: SystemExit"),
+        ("import sys; sys.exit(3)", "cell 3: SystemExit: 3"),
         ("import os; os._exit(1)", "cell 3: the kernel stopped"),
     ],
 )
@@ -96,6 +96,13 @@ def test_a_cell_that_stops_is_named_as_its_writer_counts(tmp_path, code, cause):
     allowed = new_code_cell("1 / 0", metadata={"tags": ["raises-exception"]})
     with pytest.raises(Sum21Error, match=cause):
         execute(write(tmp_path / "a.ipynb", allowed, code, parameters="n = 1"), n=2)
+
+
+def test_a_clean_exit_ends_the_notebook_and_not_the_build(tmp_path, caplog):
+    stale = new_code_cell("print('after')", outputs=[new_output("stream", text="stale")])
+    build_report(write(tmp_path / "a.ipynb", "print('before')", "import sys; sys.exit(0)", stale))
+    assert both_texts(tmp_path / "outputs", "a") == ("a before 1", "a before")
+    assert "cell 2: sys.exit" in caplog.text
 
 
 def test_any_kind_of_input_error_stays_one(tmp_path):

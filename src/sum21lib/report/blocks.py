@@ -88,6 +88,10 @@ class Paragraph:
         return "".join(each.text for each in self.content)
 
     @property
+    def is_listing(self) -> bool:
+        return self.role in ("code", "output")
+
+    @property
     def label(self) -> str:
         return f"{self.series} {self.number}: " if self.series else f"{self.number} "
 
@@ -129,12 +133,9 @@ class Table:
 Block = Paragraph | Table
 
 
-def with_inlines(blocks: Iterable[Block], change: Callable[[Inline, str], Inline]) -> list[Block]:
-    """A changed copy. `change` also gets the origin."""
-
+def with_inlines(blocks: Iterable[Block], change: Callable[[Inline], Inline]) -> list[Block]:
     def changed(paragraph: Paragraph, _: float = 0) -> Paragraph:
-        content = [change(each, paragraph.origin) for each in paragraph.content]
-        return replace(paragraph, content=content)
+        return replace(paragraph, content=list(map(change, paragraph.content)))
 
     return [each.mapped(changed) if isinstance(each, Table) else changed(each) for each in blocks]
 

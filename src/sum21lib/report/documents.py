@@ -1,6 +1,5 @@
 """From notebooks with their outputs to the files that a build delivers."""
 
-import gc
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -101,7 +100,6 @@ def deliverables(
         manuscript.link(body, discussion.origin if discussion else None)
         if ".docx" in suffixes:
             files[f"{stem}.docx"] = write_docx(body, front)
-            gc.collect()  # python-docx's parts hold one another, and Typst can use their memory.
         if ".pdf" in suffixes:
             files[f"{stem}.pdf"] = write_pdf(body, front, justify=study)
     return files

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import Exporter
-from nbconvert.nbconvertapp import NbConvertApp
 from nbformat import NotebookNode
 from traitlets import Bool, Unicode
 from traitlets.config import Config
@@ -32,7 +31,9 @@ class Sum21Exporter(Exporter):
         return Config(TagRemovePreprocessor={"enabled": True})
 
     def from_notebook_node(self, nb: NotebookNode, resources: Any = None, **options: Any) -> Any:
-        # Jupyter loads every exporter when it starts, whether or not it will be used.
+        # Imported late, since Jupyter and NbConvertApp itself load every exporter as they start.
+        from nbconvert.nbconvertapp import NbConvertApp
+
         from sum21lib.report.documents import Executed, deliverables
 
         notebook, resources = super().from_notebook_node(nb, resources, **options)

@@ -49,7 +49,7 @@ class Fragment:
     origin: str
     """Where a user finds it, such as "td0.ipynb, cell 4"."""
     kind: str
-    """markdown, html, raw, output, stderr, code, picture, or gap with the cause as its text."""
+    """markdown, html, raw, output, stderr, error, code, picture, or gap, whose text is why."""
     text: str = ""
     folder: Path = Path()
     """Where the pictures that it names are."""
@@ -139,7 +139,7 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
         elif output["output_type"] == "error":
             lines = output.get("traceback") or [f"{output['ename']}: {output['evalue']}"]
             note(origin, f"the saved output is an error ({output['ename']}), and is printed")
-            yield Fragment(origin, "output", EDITOR_LINK.sub(r"\2", "\n".join(lines)))
+            yield Fragment(origin, "error", EDITOR_LINK.sub(r"\2", "\n".join(lines)))
         elif shown := _rich(output, origin, folder):
             shown.name, shown.caption = mark.get("name", ""), mark.get("caption", "")
             yield shown

@@ -63,7 +63,7 @@ def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list
     if fragment.kind == "code":
         runs = listings.highlighted(fragment.text, fragment.language)
         return [Paragraph(runs, "code", fill=html.SHADE)]
-    if fragment.kind in ("output", "stderr", "raw"):
+    if fragment.kind in ("output", "stderr", "error", "raw"):
         fill = WARNING_SHADE if fragment.kind == "stderr" else ""
         return [Paragraph(listings.printed(fragment.text), "output", fill=fill)]
     if fragment.kind == "html":

@@ -11,6 +11,7 @@ from sum21lib.report.fragments import Fragment
 LONGEST_OUTPUT = 250
 KEPT_AT_EACH_END = 40
 """Both count lines on the page."""
+PRINTED = ("output", "stderr", "error")
 LINE_ON_PAGE = re.compile(r"(?:.(?:\x1b\[[\d;]*m)*){1,100}\n?|\n")
 
 
@@ -18,7 +19,7 @@ def shortened(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
     """What a cell prints with no picture or table in between counts as one output."""
     for (origin, kind), group in groupby(fragments, lambda each: (each.origin, each.kind)):
         outputs = list(group)
-        text = "\n".join(each.text.strip("\n") for each in outputs if kind in ("output", "stderr"))
+        text = "\n".join(each.text.strip("\n") for each in outputs if kind in PRINTED)
         starts = [line.start() for line in LINE_ON_PAGE.finditer(text)]
         if len(starts) <= LONGEST_OUTPUT:
             yield from outputs

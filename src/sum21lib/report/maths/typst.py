@@ -76,7 +76,7 @@ def _escaped(text: str) -> str:
 
 def _symbol(each: Element) -> str:
     text = (each.text or "").replace(mathml.APPLY, "").replace("*", "∗").replace(":=", "≔")
-    symbol = _escaped(text) or NOTHING * (not each.text)
+    symbol = _escaped(text) if each.text else NOTHING
     if text == "∥" and each.get("form"):
         symbol = _escaped("‖")
     if size := each.get("minsize"):

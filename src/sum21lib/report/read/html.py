@@ -59,6 +59,8 @@ URI = re.compile(
     r"|mailto:[\w.+-]+@[\w-]+(?:\.[\w-]+)*(?=\?|$))([^#]*)#?(.*)",
     re.ASCII,
 )
+IRREGULAR = ".//table | .//td[not(ancestor::tr)] | .//th[not(ancestor::tr)]"
+"""A table that has these serves for layout, and its cells are read as paragraphs."""
 NUMERALS = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
 NUMERALS |= {"upper-alpha": "A", "upper-latin": "A", "upper-roman": "I"}
 NUMERALS |= {name: name for name in "1aAiI"}
@@ -212,7 +214,7 @@ class _Reader:
                 (self.picture if tag == "img" else self.medium)(element, context)
             except InputError as error:
                 self.add(gap(self.fragment.origin, str(error)), context)
-        elif tag == "table" and element.find(".//table") is None:
+        elif tag == "table" and not element.xpath(IRREGULAR):
             self.table(element, context)
         elif tag == "pre" and self.fragment.kind == "markdown" and element.find("code") is not None:
             language = element.find("code").get("class", "").removeprefix("language-")
@@ -229,7 +231,7 @@ class _Reader:
 
     def item(self, element: Any, context: Context) -> None:
         if self.marker:  # The item around this one has no words of its own.
-            self.add(Text("\u00a0"), context._replace(indent=context.indent - 1))
+            self.add(Text("\u00a0"), context._replace(indent=max(context.indent - 1, 0)))
             self.close()
         series, number = element.getparent(), None
         if series.tag == "ol":

@@ -92,9 +92,9 @@ def _overfull_rows(tokens: Sequence[Any], lines: Sequence[str]) -> Iterator[tupl
         if token.type == "tr_open" and columns:
             line = lines[token.map[0]]
             row = line.lstrip("> \t").removeprefix("|")
-            cells = re.split(r"(?<!\\)\|", row.rstrip("| \t"), maxsplit=columns - 1)
-            if re.search(r"(?<!\\)\|", cells[-1]):
-                cells[-1] = re.sub(r"(?<!\\)\|", r"\\|", cells[-1])
+            cells = re.split(r"(?<!\\)\|", row.rstrip("| \t"))
+            if len(cells) > columns:
+                cells[columns - 1 :] = [r"\|".join(cells[columns - 1 :])]
                 yield token.map[0], line.removesuffix(row) + "|".join(cells)
 
 

@@ -93,13 +93,13 @@ def color(style: Style) -> str:
 
 
 def indent(paragraph: Paragraph) -> float:
-    return INDENT * min(paragraph.indent, 10)
+    return INDENT * min(max(paragraph.indent, 1 if paragraph.marker else 0), 10)
 
 
 def _size(paragraph: Paragraph, width: float) -> float:
     if paragraph.role == "heading":
         return HEADING_SIZES[paragraph.level - 1]
-    if paragraph.role not in ("code", "output"):
+    if not paragraph.is_listing:
         return SIZES[paragraph.role]
     longest = max(map(len, paragraph.text.split("\n"))) * MONOSPACE
     sizes = CODE_SIZES if paragraph.role == "output" else CODE_SIZES[:1]
@@ -117,10 +117,10 @@ def _fit(paragraph: Paragraph, width: float, size: float) -> Paragraph:
         else:
             content.append(each)
     fitted = replace(paragraph, content=content, size=size)
-    return wrapped(fitted, width, LINE if paragraph.role in ("code", "output") else WORD)
+    return wrapped(fitted, width, LINE if paragraph.is_listing else WORD)
 
 
-def _formulas(formula: Formula, room: float, origin: str) -> list[Inline]:
+def _formulas(formula: Formula, room: float, origin: str) -> Sequence[Inline]:
     ems, trees, between = room / MATHS_SIZE, [formula.tree], " "
     if formula.display or formula.tree.find("mtable[@class='lines']") is not None:
         lines = mathml.displayed(deepcopy(formula.tree), ems)
@@ -152,7 +152,7 @@ def _widths(each: Inline, paragraph: Paragraph, size: float) -> list[float]:
     if not isinstance(each, Text):
         return [each.width if isinstance(each, Picture) else mathml.width(each.tree) * MATHS_SIZE]
     if each.style.code:
-        size *= 1 if paragraph.role in ("code", "output") else INLINE_CODE
+        size *= 1 if paragraph.is_listing else INLINE_CODE
         return [size * (MONOSPACE if letter < "\u2e80" else 1.05) for letter in each.text]
     size *= 1.08 if each.style.bold or paragraph.role in ("heading", "title") else 1
     return [size * _letter(letter) for letter in each.text]
@@ -176,7 +176,7 @@ def wrapped(paragraph: Paragraph, room: float, unit: re.Pattern[str]) -> Paragra
         if width(*found.span()) <= room + 0.01:
             continue
         lead = ""
-        if paragraph.role in ("code", "output"):
+        if paragraph.is_listing:
             spaces = len(found[0]) - len(found[0].lstrip(" "))
             lead = " " * min(spaces, int(room / letter / 2)) + CONTINUATION
         start, left = found.start(), room

@@ -40,7 +40,7 @@
 // to that. The picture spans that row and an unbreakable empty one, so it has no say in the height.
 #let tall(most, least, spare, body, ..options) = block(..options, grid(columns: (0pt, 1fr),
   pad(bottom: spare, block(height: least, breakable: false, spacing: 0pt) + v(most - least)) + v(-spare),
-  grid.cell(rowspan: 2, breakable: true, block(width: 100%, height: 1fr, align(center, body))),
+  grid.cell(rowspan: 2, breakable: true, block(width: 100%, height: 1fr, body)),
   grid.cell(breakable: false)[]))
 
 // A column of many rows. Its lines have one height in any font and never wrap, so that they stay

@@ -1,10 +1,11 @@
 """Write the PDF with Typst."""
 
+import gc
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 
 from sum21lib.errors import InputError
@@ -46,7 +47,7 @@ def write_pdf(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
         pieces = {each: part for part in paragraphs(blocks) for each in part.content}
         alone = [replace(part, content=[each], anchors=[]) for each, part in pieces.items()]
         substitutes = dict(_substitutes(alone, front))
-        blocks = with_inlines(blocks, lambda each, _: substitutes.get(each, each))
+        blocks = with_inlines(blocks, lambda each: substitutes.get(each, each))
         return _compiled(_with_stand_ins(blocks, front), front, justify)
 
 
@@ -55,10 +56,9 @@ def _compiled(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
     width, height = front.page
     inputs = {"title": front.title or "", "author": front.author, "width": width, "height": height}
     inputs |= {"margin": MARGIN, "padding": layout.PADDING, "justify": justify}
+    fitted = list(layout.fitted(blocks, writer.width))
     source = Path(__file__).with_name("paper.typ").read_text()
-    source += "\n".join(
-        writer.block(*pair) for pair in pairwise([*layout.fitted(blocks, writer.width), None])
-    )
+    source += "\n".join(map(writer.block, fitted, [*fitted[1:], None]))
     given = {name: str(value) for name, value in inputs.items()}
     return typesetter.compiled(source, given, writer.files, front.fonts)
 
@@ -66,7 +66,7 @@ def _compiled(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
 def _substitutes(pieces: Sequence[Paragraph], front: Front) -> Iterator[tuple[Inline, Inline]]:
     """Each of these paragraphs holds one piece. Halving them finds those at fault."""
     try:
-        unlinked = with_inlines(pieces, lambda each, _: each._replace(style=Style()))
+        unlinked = with_inlines(pieces, lambda each: each._replace(style=Style()))
         _compiled(unlinked, front, justify=False)
     except InputError as error:
         if len(pieces) > 1:
@@ -102,7 +102,7 @@ def _with_stand_ins(blocks: Sequence[Block], front: Front) -> Sequence[Block]:
             note(origin, f"{message}; {typesetter.FONT_MEND}", stops=boxes)
     table = str.maketrans(names)
 
-    def drawable(each: Inline, _: str) -> Inline:
+    def drawable(each: Inline) -> Inline:
         return each._replace(text=each.text.translate(table)) if isinstance(each, Text) else each
 
     return with_inlines(blocks, drawable)
@@ -149,7 +149,8 @@ class _Writer:
         reserved = 30 + 13 * (len(caption) // 90) if caption else 1
         sizes = f"{picture.height:.2f}pt, {layout.HALF_PAGE - 30}pt, {reserved}pt"
         body = "".join(f"#metadata(none)<{anchor}>" for anchor in block.anchors)
-        return f"#tall({sizes}, {options})[{body}#{self.picture(picture, '100%')}]"
+        body += f"#align({block.align or 'left'}, {self.picture(picture, '100%')})"
+        return f"#tall({sizes}, {options})[{body}]"
 
     def paragraph(self, each: Paragraph, width: float, options: str) -> str:
         if each.role == "rule":
@@ -171,7 +172,7 @@ class _Writer:
         )
         options += f", size: {each.size}pt, side: {side}, indent: {layout.indent(each)}pt"
         options += f", quoted: {_flag(each.quoted)}, fill: {_color(each.fill)}"
-        if each.role in ("code", "output"):
+        if each.is_listing:
             options += ", leading: 0.5em"
         if each.marker:
             _, number, numerals, _ = each.marker
@@ -205,6 +206,7 @@ class _Writer:
         head = head and f"table.header({head} table.hline(stroke: 0.4pt)),"
         body = range(table.header_rows, len(table.rows))
         if len(body) * len(table.widths) > LONG_TABLE and _is_plain(table):
+            gc.collect()  # The DOCX's copy of it is garbage, whose memory Typst can use.
             groups = (body[at : at + ROWS_AT_ONCE] for at in range(0, len(body), ROWS_AT_ONCE))
             rows = "\n".join(self.rows_as_one(table, group) for group in groups)
         else:
@@ -216,7 +218,7 @@ class _Writer:
         return "".join(self.cell(*span, number < table.header_rows) for span in table.spans(number))
 
     def rows_as_one(self, table: Table, numbers: range) -> str:
-        """Typst needs 16 kB for a cell, but little for a line: so each column is one cell here."""
+        """Typst needs much memory for a cell and little for a line, so a column is one cell."""
         columns: list[list[Inline]] = [[] for _ in table.widths]
         looks = [Paragraph([], align="left", size=layout.TABLE_SIZES[-1]) for _ in columns]
         for number in numbers:
@@ -274,8 +276,7 @@ def _formula(each: Formula, paragraph: Paragraph, room: float) -> str:
 def _text(each: Text, paragraph: Paragraph) -> str:
     style, done = each.style, string(each.text)
     if style.code:
-        whole = paragraph.role in ("code", "output")
-        done = f"mono({done})" if whole else f"mono(size: {layout.INLINE_CODE}em, {done})"
+        done = f"mono(size: {1 if paragraph.is_listing else layout.INLINE_CODE}em, {done})"
     calls = {"strong": style.bold, "emph": style.italic, "underline": style.underline}
     for call, wanted in (calls | {"strike": style.strike, style.script: style.script}).items():
         done = f"{call}({done})" if wanted else done

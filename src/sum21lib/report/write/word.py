@@ -5,9 +5,9 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from io import BytesIO
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from docx.enum.table import WD_TABLE_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -48,27 +48,24 @@ TALLEST_PICTURE = 400
 
 def write_docx(blocks: Sequence[Block], front: Front) -> bytes:
     writer = _Writer(front)
-    for block, after in pairwise([*layout.fitted(blocks, front.text_width), None]):
+    for block in layout.fitted(blocks, front.text_width):
         if isinstance(block, Table):
             writer.table(block)
-        elif block:
+        else:
             writer.append(writer.paragraph(block, front.text_width))
-        # Word joins two tables, or two shaded paragraphs, that touch.
-        if isinstance(block, Table) or (getattr(block, "fill", "") and _is_code(block, after)):
+        # Word joins two tables, or two shaded listings, that touch.
+        if isinstance(block, Table) or (block.fill and block.is_listing):
             writer.append(element("p", element("pPr", element("pStyle", val="Separator"))))
     writer.document.save(saved := BytesIO())
-    # python-docx dates each part by the clock.
-    with ZipFile(saved) as dated, ZipFile(fixed := BytesIO(), "w") as archive:
+    return _with_fixed_dates(saved)
+
+
+def _with_fixed_dates(package: BytesIO) -> bytes:
+    with ZipFile(package) as dated, ZipFile(fixed := BytesIO(), "w") as archive:
         for name in dated.namelist():
             entry = ZipInfo(name, word_styles.FIXED_DATE.timetuple()[:6])
-            archive.writestr(
-                entry, dated.read(name), ZIP_STORED if "media/" in name else ZIP_DEFLATED
-            )
+            archive.writestr(entry, dated.read(name), ZIP_DEFLATED)
     return fixed.getvalue()
-
-
-def _is_code(*blocks: Block | None) -> bool:
-    return any(isinstance(each, Paragraph) and each.role in ("code", "output") for each in blocks)
 
 
 def _shading(fill: str) -> Any:
@@ -88,7 +85,7 @@ def _run(text: str, style: Style = PLAIN, size: float = 0) -> Any:
     return run
 
 
-# A long table has thousands of like runs, paragraphs and cells, and a copy is ten times as quick.
+# A long table has thousands of like runs, paragraphs and cells, which are quicker to copy.
 @lru_cache(maxsize=1000)
 def _empty_run(style: Style, size: float) -> Any:
     font = Font(run := element("r"))
@@ -115,7 +112,7 @@ def _empty_paragraph(style: str, keep: bool, align: str, border: str, fill: str)
     if fill:
         paragraph.pPr.append(_shading(fill))
     if align:
-        form.alignment = WD_ALIGN_PARAGRAPH[align.upper()]
+        form.alignment = WD_ALIGN_PARAGRAPH.from_xml(align)
     return paragraph
 
 
@@ -148,7 +145,7 @@ class _Writer:
         align = "center" if each.role == "formula" else each.align
         border = "left" if each.quoted else "bottom" if each.role == "rule" else ""
         made = deepcopy(_empty_paragraph(style, each.keep_with_next, align, border, each.fill))
-        if each.indent:
+        if layout.indent(each):
             ParagraphFormat(made).left_indent = Pt(layout.indent(each))
         if each.marker:
             ParagraphFormat(made).first_line_indent = Pt(-layout.INDENT)
@@ -208,7 +205,7 @@ class _Writer:
             return self.formula(each, paragraph, room)
         if isinstance(each, Picture):
             run = self.picture(each)
-        elif _is_code(paragraph):
+        elif paragraph.is_listing:
             run = _run(each.text, style._replace(code=False), size)
         else:
             run = _run(
@@ -241,7 +238,7 @@ class _Writer:
 
     def picture(self, each: Picture) -> Any:
         size = Pt(max(each.width, 0.1)), Pt(max(each.height, 0.1))
-        drawing = self.document.part.new_pic_inline(BytesIO(each.bitmap), *size)
+        drawing: Any = self.document.part.new_pic_inline(BytesIO(each.bitmap), *size)
         # LibreOffice would otherwise give it a margin.
         drawing.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
         drawing.docPr.id = next(self.ids)
