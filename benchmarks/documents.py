@@ -1,6 +1,6 @@
 """Check that saved notebooks reach both documents whole, or time the conversion.
 
-    python benchmarks/documents.py                  # ten pages, a hundred and a long table, timed
+    python benchmarks/documents.py                  # a long table, ten pages and a hundred, timed
     python benchmarks/documents.py OUT a.ipynb ...  # needs LibreOffice, to lay out the DOCX
 
 What a notebook shows is read by nbconvert and Beautiful Soup, which the build does not use.
@@ -189,7 +189,7 @@ def long_table() -> Any:
 def timed() -> None:
     import resource
 
-    notebooks = {"10 pages": sample(10), "100 pages": sample(100), "10,000 rows": long_table()}
+    notebooks = {"10,000 rows": long_table(), "10 pages": sample(10), "100 pages": sample(100)}
     with TemporaryDirectory() as folder:
         for name, notebook in notebooks.items():
             nbformat.write(notebook, Path(folder, "a.ipynb"))
@@ -198,8 +198,9 @@ def timed() -> None:
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
             cpu = sum(after[:2]) - sum(before[:2])
-            # Linux gives the peak of all runs so far, in KiB.
-            print(f"{name}: {cpu:.2f} CPU s, {after.ru_maxrss / 1024:.0f} MiB")
+            print(f"{name}: {cpu:.2f} CPU s")
+            if "rows" in name:  # Linux gives the peak of all runs so far, so this one is first.
+                print(f"{name}: {after.ru_maxrss / 1024:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from sum21lib.report.write import pdf as pdf_writer
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"><circle r="9"/></svg>'
 NO_FONT_HAS = "\U00012f90"
+COLAB_BUTTON = "application/vnd.colab-display-data+json"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -141,6 +142,7 @@ def test_markdown_reads_as_in_jupyter_and_loses_nothing(write, source, text):
         (r"$\let\h\hat\renewcommand*{\hat}[1]{\h{\mathbf{#1}}}\hat a\hspace*{2mm}b$", ["𝐚b"]),
         (r"$$\left(a \\ b\right) \begin{array}[t]{c|c}1&{2 \atop 3}\end{array}$$", ["ab123"]),
         (r"$$y = \big{(} a \Bigr{\}}^2 \big. \big{ab}$$", ["y=(a}2ab"]),
+        (r"$\max_\limits{a} b$", ["maxab"]),
         ("| a |\n|---|\n| $|x|$ |\n\n> $$a\n> < b$$", ["|x|", "a<b"]),
     ],
 )
@@ -295,6 +297,14 @@ def test_lists_keep_their_letters_and_levels(write, tmp_path):
     ]
 
 
+def test_every_style_that_the_docx_uses_is_defined(write, tmp_path):
+    write(markdown("# A\n\n- b\n\n```\nc\n```\n\n|d|\n|-|"), FIGURE, front={"author": "E"})
+    document = docx.Document(tmp_path / "paper.docx")
+    parts = document.element, document.sections[0].footer.part.element
+    used = {name for part in parts for name in part.xpath("//w:pStyle/@w:val")}
+    assert len(used) == 10 and used <= {each.style_id for each in document.styles}
+
+
 def test_hebrew_gets_its_size_and_weight_in_word(write, tmp_path):
     write(markdown("# שלום\n\n**מודגש** רגיל `קוד`"), title=None)
     assert in_docx(tmp_path, "//w:r[w:rPr/w:bCs]/w:t/text()") == ["מודגש"]
@@ -389,7 +399,7 @@ def test_outputs_are_what_the_screen_shows(write, caplog):
         code(shown({WIDGET: {}, "text/plain": "  0%|   | 0/5 [00:00<?, ?it/s]"}), printed("done")),
         code(printed("\r 20%|█ | 1/5 [00:01<00:04, 1it/s]\nINFO:a\n", "stderr")),
         code(printed("step 10\r"), printed("step 2\nab\bc")),
-        html("<style>table {float: left}</style>"),
+        code(shown({"text/html": "<style>a {}</style>"}), shown({COLAB_BUTTON: {}})),
         code(error),
         markdown("![Maze](https://example.invalid/a.png)"),
     )
@@ -405,6 +415,7 @@ def test_outputs_are_what_the_screen_shows(write, caplog):
         ("# Mine\n\n## A", {}, "Mine A"),
         ("# 1. Monte Carlo\n\n## 1.1 Setup", {}, "mine 1. Monte Carlo 1.1 Setup"),
         ("# Imports\n\n# Results", {}, "mine Imports Results"),
+        ("# Lab 1\n\n# Lab 2", {}, "mine Lab 1 Lab 2"),
         ("# Homework 2\n\n# Results", {}, "Homework 2 Results"),
         ("#Week 3\n###A\n```\n#b\n```", {"metadata": {"colab": {}}}, "Week 3 A #b"),
         ("Words\n\n# A", {}, "mine Words A"),
@@ -529,6 +540,11 @@ def test_a_rehearsal_finds_bad_text_but_allows_for_the_run(tmp_path):
         rehearse(Front("Title", NO_FONT_HAS, strict=True), None)
     with pytest.raises(InputError, match=r"a\.ipynb, cell 1"):
         rehearse(Front(strict=True), None, unrun(r"$\nosuch$"))
+
+
+def test_a_folder_without_fonts_is_an_error_and_no_gap(write, tmp_path):
+    with pytest.raises(InputError, match=r"^fonts: .* holds no"):
+        write(markdown("Words"), front={"fonts": tmp_path, "strict": False})
 
 
 def test_a_script_is_never_borrowed_from_the_maths_font(write, tmp_path):

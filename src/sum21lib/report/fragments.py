@@ -37,6 +37,8 @@ ARTIST = re.compile(
     r"<(matplotlib|mpl_toolkits|seaborn|Axes|Figure|\w+Container|a list of)|^[\[(]?Text\("
 )
 DRAWING = re.compile(r"(plt|pyplot|pylab|pl|sns|fig\w*|ax(es|s|is)?\d*|ax_\w+)\b.*\)", re.DOTALL)
+COLAB_BUTTON = "application/vnd.colab-display-data+json"
+"""It offers to restart the kernel after a `pip install`."""
 EXIT_WARNING = re.compile(r"(?m)^.*UserWarning: To exit: use 'exit'.*\n.*")
 PROGRESS_WIDGET = re.compile(r"(HBox\(children=\(.*)?(Int|Float)Progress\(")
 
@@ -129,13 +131,12 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
         mark, data = output.get("metadata", {}).get(MARK, {}), output.get("data", {})
         plain = _joined(data.get("text/plain", ""))
         in_widget = any("widget-view" in kind for kind in data)
-        if mark.get("hidden") or (
-            in_widget and (PROGRESS_BAR.search(plain) or PROGRESS_WIDGET.match(plain))
-        ):
+        is_bar = in_widget and (PROGRESS_BAR.search(plain) or PROGRESS_WIDGET.match(plain))
+        if mark.get("hidden") or is_bar or COLAB_BUTTON in data:
             continue
         yield from _streams(streams, origin)
         if is_clean_exit(output):
-            note(origin, "sys.exit ends the notebook here")
+            note(origin, "sys.exit stopped the run here")
         elif output["output_type"] == "error":
             lines = output.get("traceback") or [f"{output['ename']}: {output['evalue']}"]
             note(origin, f"the saved output is an error ({output['ename']}), and is printed")

@@ -25,7 +25,7 @@ from sum21lib.report.read import html, markdown
 OWN_NUMBER = re.compile(r"(\d{1,2}(\.\d+)*[.):]?|[IVX]+[.)]|\(?[a-zA-Z]\)|[A-Z]\.[\d.]*)\s")
 NO_CAPTION = re.compile(r"(?i)|.*\.(png|jpe?g|gif|svg|webp|bmp)|image|img|alt( text)?|png")
 NAMES_THE_WORK = re.compile(
-    r"(?i)\b(assignment|coursework|homework|hw|lab|practical|project|report|tutorial)(\b|\d)"
+    r"\b(assignment|coursework|homework|hw|lab|practical|project|report|tutorial)(\b|\d)"
 )
 WARNING_SHADE = "FDEDED"
 
@@ -120,9 +120,10 @@ def take_title(body: list[Block], notebook: str) -> Paragraph | None:
 
 def _is_a_section(first: Paragraph, later: Sequence[Paragraph]) -> bool:
     """Among headings of its own rank, "Imports" is a section, but "Homework 2" is the title."""
-    peers = [each for each in later if each.level <= first.level]
-    naming = [each for each in (first, *peers) if NAMES_THE_WORK.search(each.text)]
-    return bool(OWN_NUMBER.match(first.text) or (peers and naming != [first]))
+    peers = [each.text.lower() for each in later if each.level <= first.level]
+    work = NAMES_THE_WORK.search(first.text.lower())
+    stands_out = work and not any(work[1] in each for each in peers)
+    return bool(OWN_NUMBER.match(first.text) or (peers and not stands_out))
 
 
 def _headings(blocks: Sequence[Block]) -> list[Paragraph]:

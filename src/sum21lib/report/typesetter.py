@@ -63,8 +63,7 @@ def compiled(
 
 def undrawable(letters: str, extra: Extra) -> list[str]:
     try:
-        if letters:
-            compiled("#sys.inputs.letters", {"letters": " ".join(letters)}, extra=extra)
+        compiled("#sys.inputs.letters", {"letters": " ".join(letters)}, extra=extra)
     except NoFontError as error:
         # Typst spells a character that it takes for invisible by its number.
         return [

@@ -345,6 +345,8 @@ def _plain(tokens: Tokens, rows: int = 0) -> str:
         elif SIZED.fullmatch(token):  # MathJax takes the bracket in braces too: \big{(}.
             bracket = [each for each in _next(stack) if each not in (" ", ".")]
             done.append(f"{token} {_plain(bracket)}" if len(bracket) == 1 else _plain(bracket))
+        elif token in ("_", "^") and stack[-1:] in ([r"\limits"], [r"\nolimits"]):
+            done.append(f"{stack.pop()}{token}")  # MathJax forgives \max_\limits{a}.
         elif token == r"\substack":
             done.append(rf"\substack{{{_plain(_next(stack), 1)}}}")
         elif token in TEXTS:

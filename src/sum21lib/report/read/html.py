@@ -83,7 +83,7 @@ class Context(NamedTuple):
 
 def read(markup: str, fragment: Fragment, study: bool) -> list[Block]:
     """In a `study`, a remote picture stops a strict build."""
-    markup = re.sub(r"(?i)</?(html|body|head)\b[^>]*>|<\?xml[^>]*>", "", markup)
+    markup = re.sub(r"(?i)</?(html|body|head)\b[^>]*>|<\?xml[^>]*>", "", CONTROL.sub("", markup))
     parser = etree.HTMLParser(huge_tree=True, remove_comments=True)
     root = etree.fromstring(f"<body>{with_svg_as_pictures(markup)}", parser)
     # Jupyter takes the style sheets out of Markdown.

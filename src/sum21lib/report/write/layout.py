@@ -48,7 +48,7 @@ SHORT_TABLE = 20
 SEPARATORS = ",;_/&="
 """A long word breaks after one of these if it can, which leaves numbers whole."""
 WORD = re.compile("[^ \n\ufffc\u2e80-\u9fff\uff00-\uffef]+|[^ \n]")
-LINE = re.compile(".+")
+LINE = re.compile(r".*\S")
 SYLLABLE = re.compile(f"[^ \n\ufffc{SEPARATORS}]+[{SEPARATORS}]*|[^ \n]")
 
 

@@ -147,7 +147,8 @@ class _Writer:
         # The caption must fit under it, at about 90 letters to a line.
         caption = after.text if block.keep_with_next and isinstance(after, Paragraph) else ""
         reserved = 30 + 13 * (len(caption) // 90) if caption else 1
-        sizes = f"{picture.height:.2f}pt, {layout.HALF_PAGE - 30}pt, {reserved}pt"
+        least = min(0.7 * picture.height, layout.HALF_PAGE - 30)
+        sizes = f"{picture.height:.2f}pt, {least:.2f}pt, {reserved}pt"
         body = "".join(f"#metadata(none)<{anchor}>" for anchor in block.anchors)
         body += f"#align({block.align or 'left'}, {self.picture(picture, '100%')})"
         return f"#tall({sizes}, {options})[{body}]"

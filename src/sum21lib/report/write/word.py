@@ -7,13 +7,14 @@ from functools import lru_cache
 from io import BytesIO
 from itertools import count
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from docx.enum.table import WD_TABLE_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from docx.oxml.shape import CT_Inline
 from docx.shared import Pt, RGBColor, Twips
 from docx.text.font import Font
 from docx.text.parfmt import ParagraphFormat
@@ -64,7 +65,8 @@ def _with_fixed_dates(package: BytesIO) -> bytes:
     with ZipFile(package) as dated, ZipFile(fixed := BytesIO(), "w") as archive:
         for name in dated.namelist():
             entry = ZipInfo(name, word_styles.FIXED_DATE.timetuple()[:6])
-            archive.writestr(entry, dated.read(name), ZIP_DEFLATED)
+            packing = ZIP_STORED if "/media/" in name else ZIP_DEFLATED
+            archive.writestr(entry, dated.read(name), packing)
     return fixed.getvalue()
 
 
@@ -238,10 +240,11 @@ class _Writer:
 
     def picture(self, each: Picture) -> Any:
         size = Pt(max(each.width, 0.1)), Pt(max(each.height, 0.1))
-        drawing: Any = self.document.part.new_pic_inline(BytesIO(each.bitmap), *size)
+        # `add_picture` would search the whole document for a free id each time.
+        relation, image = self.document.part.get_or_add_image(BytesIO(each.bitmap))
+        drawing: Any = CT_Inline.new_pic_inline(next(self.ids), relation, image.filename, *size)
         # LibreOffice would otherwise give it a margin.
         drawing.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
-        drawing.docPr.id = next(self.ids)
         drawing.docPr.set("descr", each.text)
         return element("r", element("drawing", drawing))
 

@@ -107,7 +107,7 @@ def _clear_template(document: Document) -> None:
 def _add_style(document: Document, name: str, size: float, space: float) -> None:
     own = name in ("Author", "Table Text", "Separator", "Source Code")
     style: Any = document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH, builtin=not own)
-    style.quick_style = True
+    style.style_id, style.quick_style = name.replace(" ", ""), True
     level = int(name[-1]) if name.startswith("Heading") else 0
     font = MONOSPACE if name == "Source Code" else SERIF
     set_font(style.font, font, size, bold=level > 0 or name == "Title", italic=level > 3)
