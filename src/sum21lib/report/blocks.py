@@ -18,6 +18,8 @@ class Style(NamedTuple):
     """Six hexadecimal digits, as is each `fill`."""
     fill: str = ""
     link: str = ""
+    reference: bool = False
+    """The text is the label, such as "Figure 3", of the caption to which the link leads."""
 
 
 class Text(NamedTuple):
@@ -54,9 +56,13 @@ class Marker(NamedTuple):
     """The same for all items of one list."""
     number: int | None
     """None for a bullet."""
+    numerals: str = "1"
+    """1, a, A, i or I."""
+    level: int = 0
+    """How many lists are around this one."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Paragraph:
     content: list[Inline]
     role: str = "text"
@@ -82,11 +88,15 @@ class Paragraph:
         return "".join(each.text for each in self.content)
 
     @property
+    def is_listing(self) -> bool:
+        return self.role in ("code", "output")
+
+    @property
     def label(self) -> str:
         return f"{self.series} {self.number}: " if self.series else f"{self.number} "
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Cell:
     paragraphs: list[Paragraph]
     header: bool = False
@@ -121,6 +131,13 @@ class Table:
 
 
 Block = Paragraph | Table
+
+
+def with_inlines(blocks: Iterable[Block], change: Callable[[Inline], Inline]) -> list[Block]:
+    def changed(paragraph: Paragraph, _: float = 0) -> Paragraph:
+        return replace(paragraph, content=list(map(change, paragraph.content)))
+
+    return [each.mapped(changed) if isinstance(each, Table) else changed(each) for each in blocks]
 
 
 def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:
