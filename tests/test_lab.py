@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from documents import exported_by_the_menu
 from playwright.sync_api import expect, sync_playwright
 
 from sum21lib import Sum21, train
@@ -87,3 +88,6 @@ def test_the_explorers_answer_to_clicks(lab):
     lab.keyboard.press("Enter")
     shows("Refused: Bust above must be a whole number")
     expect(picture).to_be_hidden()
+
+    for suffix in ("pdf", "docx"):
+        assert "Explore Sum21" in exported_by_the_menu(lab, suffix)

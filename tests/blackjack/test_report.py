@@ -22,7 +22,9 @@ def story():
 
 
 def test_a_tiny_report_holds_its_own_numbers_and_claims_no_more(tmp_path):
-    pdf, word = build_report("blackjack", tmp_path, hands=20, seeds=1, seed=7, encoding="sum")
+    pdf, word = build_report(
+        "blackjack", tmp_path, hands=20, seeds=1, seed=7, encoding="sum", strict=True
+    )
     printed = " ".join(" ".join(page.extract_text() for page in PdfReader(pdf).pages).split())
     assert blackjack.train("sum", hands=200, seed=7).score in printed
     assert "cannot be ranked" in printed

@@ -60,7 +60,7 @@ def test_notebooks_run_in_turn_with_options_and_their_own_title(tmp_path):
     assert main(["report", "work/first.ipynb", "work/second.ipynb", *options]) == 0
     for text in both_texts(tmp_path / "outputs", "first"):
         assert text.count("Week three") == 1
-        for wanted in ("007 50 [3, 4] mine", "imported 2", "import helper"):
+        for wanted in ("007 50 [3, 4] mine", "imported 2", "import helper", "code helper.py"):
             assert wanted in text
 
 
@@ -265,3 +265,13 @@ def test_a_damaged_notebook_is_named(tmp_path, text):
     (tmp_path / "a.ipynb").write_text(text)
     with pytest.raises(InputError, match=r"a\.ipynb is not a notebook"):
         read_notebook(tmp_path / "a.ipynb")
+
+
+def test_the_command_goes_on_unless_it_is_strict(tmp_path, capsys):
+    log = new_code_cell("log()", outputs=[new_output("stream", text="line\n" * 300)])
+    command = ["report", str(write(tmp_path / "a.ipynb", "# A $\\nosuch$", log)), "--no-run"]
+    assert main([*command, "--strict"]) == 2
+    assert "a.ipynb, cell 1" in capsys.readouterr().err
+    assert not (tmp_path / "outputs" / "a.pdf").exists()
+    assert main([*command, "--full-output"]) == 0
+    assert [text.count("line") for text in both_texts(tmp_path / "outputs", "a")] == [300, 300]

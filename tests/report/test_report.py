@@ -33,7 +33,7 @@ def built(sum21, tmp_path_factory):
     out = tmp_path_factory.mktemp("report")
     (out / "figures").mkdir()
     (out / "figures" / "mine.png").write_text("mine")
-    sum21("report", "--out", out, "--author", AUTHOR, *OPTIONS)
+    sum21("report", "--out", out, "--author", AUTHOR, "--strict", *OPTIONS)
     return out
 
 
@@ -206,8 +206,21 @@ def test_a_variant_sets_the_rules_and_options_win(sum21, tmp_path):
     assert "dealer_sticks_at must be a whole number from 1 to 16" in refusal.stderr
 
 
+def test_the_default_report_has_five_exact_strategies_and_answers_every_question(tmp_path):
+    build_report(out=tmp_path, strict=True)
+    assert [grade(tmp_path / "strategies" / f"{name}.csv").wrong_cells for name in TAUGHT] == [
+        0
+    ] * 5
+    for text in both_texts(tmp_path):
+        assert text.index("Abstract.") < text.index("The game")
+        assert "each method plays optimally in all 210 cells" in text
+        for question in ("Why does Q-learning win", "views agree", "λ and n matter", "Which part"):
+            assert question in text
+        assert "YOUR ANSWER" not in text
+
+
 def test_the_easy21_report(tmp_path):
-    build_report("easy21", tmp_path, seeds=5, monte_carlo_episodes=2000, episodes=300)
+    build_report("easy21", tmp_path, seeds=5, monte_carlo_episodes=2000, episodes=300, strict=True)
     for text in both_texts(tmp_path, "easy21-report"):
         assert captions(text, "Figure") == [1, 2, 3, 4]
         assert "a table of zeros scores 0.100" in text

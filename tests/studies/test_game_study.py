@@ -22,7 +22,7 @@ def text_of(pdf):
 
 def test_the_cliffs_report_is_true_and_has_no_word_about_cards(tmp_path):
     pdf, _ = build_report(
-        out=tmp_path, env="CliffWalking-v1", methods="td0,q-learning", episodes=3e4
+        out=tmp_path, env="CliffWalking-v1", methods="td0,q-learning", episodes=3e4, strict=True
     )
     text = text_of(pdf)
     assert f"return of −{(1 - 0.99**13) / 0.01:.2f} at a discount of 0.99" in text
@@ -34,7 +34,7 @@ def test_the_cliffs_report_is_true_and_has_no_word_about_cards(tmp_path):
 
 def test_the_example_notebook_takes_its_grids_as_parameters(tmp_path):
     grids = {"ns": [1, 4], "lams": [0.8], "alphas": [0.4, 0.8]}
-    text = text_of(build_report("textbook", tmp_path, seeds=20, **grids)[0])
+    text = text_of(build_report("textbook", tmp_path, seeds=20, strict=True, **grids)[0])
     assert re.search(r"lowest error is 0\.2\d+, at n = 4", text)
     assert re.search(r"Sarsa earns −[23]\d\.\d .*Q-learning earns −[45]\d\.\d .* 20 of 20", text)
 

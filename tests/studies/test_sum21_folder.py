@@ -1,8 +1,11 @@
 """A student's folder, built: the report is about what its notebooks did."""
 
+import re
+
 import nbformat
 from documents import both_texts
 from nbformat.v4 import new_code_cell, new_notebook
+from notebooks import edit
 
 from sum21lib import build_report, grade
 from sum21lib.studies.projects import init
@@ -26,16 +29,23 @@ def test_an_edited_an_added_and_the_deleted_notebooks_all_count(tmp_path):
         path.unlink()
     edited = nbformat.read(tmp_path / "td0.ipynb", 4)
     next(cell for cell in edited.cells if cell.id == "rule").source = ALWAYS_HITS
+    edited.cells[-1].source += "\n\nThey err towards sticking."
     nbformat.write(edited, tmp_path / "td0.ipynb")
+    edit(tmp_path / "comparison.ipynb", '"# Discussion"', '"# What I found"')
+    (tmp_path / "discussion.md").write_text("My own words.")
     nbformat.write(new_notebook(cells=[new_code_cell(ADDED)]), tmp_path / "mine.ipynb")
 
     out = tmp_path / "outputs"
-    build_report(out=out, notebooks=tmp_path, episodes=500, seeds=1)
+    build_report(
+        out=out, notebooks=tmp_path, discussion=tmp_path / "discussion.md", episodes=500, seeds=1
+    )
     assert grade(out / "strategies" / "td0.csv").wrong_cells == 153
     added = grade(out / "strategies" / "my-own-5-way.csv").wrong_cells
     for text in both_texts(out):
-        assert "Two methods learn" in text
+        assert "with two methods" in text
         assert f"500 to 700 episodes, each method is wrong in {added} to 153 of" in text
         assert "The code for TD(0) departs" in text
-        assert "one run of My *own* $5 way" in text
+        assert "The strategy of My *own* $5 way" in text
+        assert "What I found My own words." in text
+        assert re.search("Try it Set .* They err towards sticking", text)
         assert "Q-learning" not in text

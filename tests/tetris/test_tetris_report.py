@@ -26,7 +26,7 @@ def story():
 
 def test_the_report_tells_trained_agents_from_shipped_ones(sum21, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
-    sum21("report", "--study", "tetris", *options, "--out", tmp_path, cwd=tmp_path)
+    sum21("report", "--study", "tetris", "--strict", *options, "--out", tmp_path, cwd=tmp_path)
     [table] = tmp_path.rglob("results.csv")
     rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
     rewards = {(row["agent"], row["source"]): float(row["mean_reward"]) for row in rows}

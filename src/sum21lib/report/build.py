@@ -84,8 +84,16 @@ def build(
             Executed(each.name, (done[each.name] if run else each).notebook, each.folder)
             for each in sources
         ]
-        listings = code if study.loose or not code else _own_code(study, sources, done)
-        files = deliverables(stem, executed, front, own_text, code=listings, study=not study.loose)
+        listings = _own_code(study, sources, done) if code else []
+        files = deliverables(
+            stem,
+            executed,
+            front,
+            own_text,
+            code=code and study.loose,
+            listings=listings,
+            study=not study.loose,
+        )
         outputs.deliver({n: files[n] for n in files if run or not n.startswith("executed/")})
     return out / f"{stem}.pdf", out / f"{stem}.docx"
 
@@ -118,11 +126,11 @@ def _own_text(sources: list[Source]) -> list[Executed]:
 
 
 def _own_code(study: Study, sources: list[Source], done: "Mapping[str, Ran]") -> list[Listing]:
-    """The cells that a user wrote or changed, then the files of theirs that were imported."""
+    """A study's cells that a user wrote or changed, then the files of theirs that were imported."""
     ours = {code for path in study.paths for code in shipped_code(path.name) or ()}
     listings = [
         Listing(place, cell.source)
-        for source in sources
+        for source in ([] if study.loose else sources)
         for place, cell in source.code_cells()
         if cell.source.strip() and not {NOT_BUILT, "parameters"} & {*tags(cell)}
         if cell.source not in ours
@@ -132,6 +140,6 @@ def _own_code(study: Study, sources: list[Source], done: "Mapping[str, Ran]") ->
         inside = path.is_relative_to(sources[0].folder)
         name = path.relative_to(sources[0].folder).as_posix() if inside else path.name
         listings.append(Listing(name, read_text(path, LARGEST_NOTEBOOK)))
-    if not listings:
+    if not (listings or study.loose):
         logging.getLogger(__name__).warning("--code adds nothing: none of the code is your own")
     return listings

@@ -15,6 +15,7 @@ from sum21lib.report.fragments import Fragment, Notebook, fragments, instruction
 from sum21lib.report.front import LINES, LONGEST_LINE, Front
 from sum21lib.report.maths import pandoc, tex
 from sum21lib.report.shortening import shortened
+from sum21lib.report.study import ABSTRACT, DISCUSSION
 from sum21lib.report.write.pdf import write_pdf
 from sum21lib.report.write.word import write_docx
 from sum21lib.support import checks
@@ -63,13 +64,14 @@ def deliverables(
     front: Front,
     discussion: Fragment | None = None,
     *,
-    code: bool | Sequence[Listing] = False,
+    code: bool = False,
+    listings: Sequence[Listing] = (),
     study: bool = True,
     suffixes: Sequence[str] = (".docx", ".pdf"),
 ) -> dict[str, bytes]:
     """Every file by its path in the output folder. The first notebook is the main one.
 
-    `code` is True for each cell's code in its place, or the listings of an appendix. A `study` has
+    `code` shows each cell's code in its place, and `listings` make an appendix. A `study` has
     numbered headings and leaves out stderr; other notebooks look as they do in Jupyter.
     """
     values = {
@@ -84,7 +86,7 @@ def deliverables(
         files[f"{stem}-placeholders.txt"] = listing.encode()
 
     with reporting(front.strict):
-        parts = _in_order(notebooks, code is True, study)
+        parts = _in_order(notebooks, code, study)
         files |= _side_files(notebooks, parts)
         body = manuscript.read(parts if front.full_output else shortened(parts), study)
         front, opening = _titled(front, notebooks[0], body)
@@ -92,11 +94,11 @@ def deliverables(
             given = notebooks[0].notebook["metadata"].get("papermill", {}).get("parameters", {})
             filled = _filled(discussion, {name: spelt(given[name]) for name in given} | values)
             own_text = manuscript.read([filled], study=True, unseen=True)
-            body = manuscript.with_discussion(body, own_text)
+            tagged = {part.origin for part in parts if DISCUSSION in part.tags}
+            body = manuscript.with_discussion(body, own_text, tagged)
         if study:
             manuscript.number_headings(body)
-        appendix = _appendix([] if isinstance(code, bool) else code)
-        body = manuscript.with_maths(opening + body + appendix)
+        body = manuscript.with_maths(opening + body + _appendix(listings))
         manuscript.link(body, discussion.origin if discussion else None)
         if ".docx" in suffixes:
             files[f"{stem}.docx"] = write_docx(body, front)
@@ -109,7 +111,8 @@ def _in_order(notebooks: Sequence[Executed], code: bool, study: bool) -> list[Fr
     main, *sections = (_fragments(each, code) for each in notebooks)
     place = main.index(None) if None in main else len(main)
     ordered = [*main[:place], *(part for section in sections for part in section), *main[place:]]
-    return [part for part in ordered if part and not (study and part.kind == "stderr")]
+    parts = [part for part in ordered if part and not (study and part.kind == "stderr")]
+    return sorted(parts, key=lambda part: not (study and ABSTRACT in part.tags))
 
 
 def _fragments(each: Executed, code: bool) -> list[Fragment | None]:

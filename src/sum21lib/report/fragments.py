@@ -4,9 +4,9 @@ import ast
 import base64
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from sum21lib.report.css import points
 from sum21lib.report.faults import note
 from sum21lib.report.listings import PROGRESS_BAR, on_screen
 from sum21lib.report.maths.tex import CODE
+from sum21lib.report.study import QUESTION, UNANSWERED
 
 NOTEBOOK_ONLY = "notebook-only"
 SECTIONS_FOLLOW = "sections-follow"
@@ -62,6 +63,8 @@ class Fragment:
     size: tuple[float, ...] = ()
     """A picture's width and height on the screen, in points; 0 where it is not given."""
     language: str = "python"
+    tags: Sequence[str] = ()
+    """Those of its cell."""
 
 
 def fragments(
@@ -76,13 +79,14 @@ def fragments(
         # Without papermill's own cell, the others have the numbers that their writer sees.
         number += "injected-parameters" not in tags
         origin = f"{name}, cell {number}"
-        if NOTEBOOK_ONLY in tags:
+        if NOTEBOOK_ONLY in tags or (QUESTION in tags and source.rstrip().endswith(UNANSWERED)):
             pass
         elif cell["cell_type"] == "code":
             # nbconvert marks the cells whose code a user asked it to remove.
             if code and not metadata.get("transient", {}).get("remove_source"):
                 yield Fragment(origin, "code", source, language=language)
-            yield from _outputs(cell.get("outputs", []), source, origin, folder)
+            for output in _outputs(cell.get("outputs", []), source, origin, folder):
+                yield replace(output, tags=tags)
         elif cell["cell_type"] == "raw":
             yield Fragment(origin, "raw", source)
         else:
@@ -90,7 +94,7 @@ def fragments(
             files = {unquote(f"attachment:{file}"): _pictures(data) for file, data in pasted}
             if "colab" in notebook["metadata"]:
                 source = _with_spaced_headings(source)
-            yield Fragment(origin, "markdown", source, folder, files)
+            yield Fragment(origin, "markdown", source, folder, files, tags=tags)
         if SECTIONS_FOLLOW in tags:
             yield None
 

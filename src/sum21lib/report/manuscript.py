@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from urllib.parse import unquote
 
@@ -130,18 +130,25 @@ def _headings(blocks: Sequence[Block]) -> list[Paragraph]:
     return [each for each in blocks if isinstance(each, Paragraph) and each.role == "heading"]
 
 
-def with_discussion(body: list[Block], discussion: list[Block]) -> list[Block]:
-    """The user's text opens the section called Discussion, which is added if there is none."""
+def with_discussion(
+    body: list[Block], discussion: list[Block], tagged: Collection[str]
+) -> list[Block]:
+    """The user's text follows the heading in a `tagged` cell, or else the one called Discussion.
 
-    def named_so(blocks: Sequence[Block]) -> list[Paragraph]:
-        return [each for each in _headings(blocks) if each.text.lower() == "discussion"]
+    Without either, that section is added before any references.
+    """
+
+    def called(name: str, blocks: Sequence[Block]) -> list[Paragraph]:
+        return [each for each in _headings(blocks) if each.text.lower() == name]
 
     if not discussion:
         return body
-    discussion = discussion[len(named_so(discussion[:1])) :]
-    if not named_so(body):
-        body = [*body, Paragraph([Text("Discussion")], "heading", 1)]
-    section = named_so(body)[0]
+    discussion = discussion[len(called("discussion", discussion[:1])) :]
+    found = [each for each in _headings(body) if each.origin in tagged] + called("discussion", body)
+    section = found[0] if found else Paragraph([Text("Discussion")], "heading", 1)
+    if not found:
+        end = min(map(body.index, called("references", body)), default=len(body))
+        body = [*body[:end], section, *body[end:]]
     deeper = section.level + 1 - min((each.level for each in _headings(discussion)), default=0)
     for heading in _headings(discussion):
         heading.level = min(heading.level + deeper, 6)

@@ -10,7 +10,7 @@ from sum21lib.support.reading import read_yaml, typed
 SETTINGS_FILE = "sum21.yaml"
 TEXTS = ("study", "title", "author", "course", "date", "paper")
 PATHS = ("out", "notebooks", "discussion", "fonts", "variant")
-OPTIONS = ("workers", "code")
+OPTIONS = ("workers", "code", "strict", "full_output")
 
 
 class Typed(str):

@@ -56,6 +56,8 @@ def build_report(
     notebooks: PathName | None = None,
     variant: PathName | None = None,
     code: bool = False,
+    strict: bool = False,
+    full_output: bool = False,
     run: bool = True,
     workers: int | None = None,
     progress: Progress = silent,
@@ -79,11 +81,12 @@ def build_report(
             raise InputError("name notebooks or their folder, not both")
         refuse_outdated(Path(notebooks))
     stem = chosen.paths[0].stem if chosen.paths else ""
+    title = chosen.title if title is None else title
     return build(
         chosen,
         f"{study}-report" if study in STUDIES else stem,
         Path(out),
-        Front(chosen.title if title is None else title, author, course, date, paper, fonts),
+        Front(title, author, course, date, paper, fonts, strict, full_output),
         parameters,
         inputs=_inputs,
         copies=None if notebooks is None else Path(notebooks),
