@@ -13,7 +13,8 @@ from sum21lib.cli import main
 from sum21lib.report.notebooks import Source
 from sum21lib.report.project import read_settings
 from sum21lib.studies import copies
-from sum21lib.studies.projects import refuse_outdated, upgrade
+from sum21lib.studies.outdated import refuse_outdated
+from sum21lib.studies.projects import upgrade
 
 MAINS = {"sum21": "comparison", "easy21": "easy21", "blackjack": "blackjack", "tetris": "tetris"}
 OLD = [*product(["0.1.0"], MAINS), *product(["0.2.0"], [*MAINS, "game"])]

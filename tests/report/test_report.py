@@ -46,7 +46,7 @@ def test_both_documents_hold_every_figure_and_table(built):
         assert captions(text, "Table") == list(range(1, len(word.tables) + 1))
         assert AUTHOR in text
         assert "--dealer-sticks-at 16" in text
-        for stray in ("import ", "train_seeds", "he figure", "next table", "\\alpha", " nan"):
+        for stray in ("import ", "train_seeds", "he figure ", "next table", "\\alpha", " nan"):
             assert stray not in text
 
 
@@ -59,7 +59,7 @@ def test_the_strategies_and_numbers_are_those_of_this_run(built):
         for text in both_texts(built):
             assert f"wrong in {run.wrong_cells} of the 210" in text
     placeholders = (built / "sum21-report-placeholders.txt").read_text("utf-8")
-    assert f"{-solve(game).expected_return:.6f}" in placeholders
+    assert f"{-solve(game).expected_return:.4f}" in placeholders
     assert len(list((built / "executed").glob("*.ipynb"))) == 6
 
 

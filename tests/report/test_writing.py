@@ -427,12 +427,14 @@ def test_the_title_and_the_numbers_of_headings(write, source, options, expected)
     assert write(markdown(source), **{"title": None} | options) == [expected] * 2
 
 
-@pytest.mark.parametrize("asked", [True, [Listing("a_b *c*", "def f(): return 1")]])
+@pytest.mark.parametrize(
+    "asked", [{"code": True}, {"listings": [Listing("a_b *c*", "def f(): return 1")]}]
+)
 def test_code_is_highlighted(write, tmp_path, asked):
-    for text in write(code(printed("out"), source="def f(): return 1"), code=asked):
+    for text in write(code(printed("out"), source="def f(): return 1"), **asked):
         assert text == (
             "T def f(): return 1 out"
-            if asked is True
+            if "code" in asked
             else "T out Appendix: code a_b *c* def f(): return 1"
         )
     page = docx.Document(tmp_path / "paper.docx").element

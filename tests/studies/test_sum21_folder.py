@@ -5,8 +5,8 @@ import re
 import nbformat
 from documents import both_texts
 from nbformat.v4 import new_code_cell, new_notebook
-from notebooks import edit
 
+from notebooks import edit
 from sum21lib import build_report, grade
 from sum21lib.studies.projects import init
 

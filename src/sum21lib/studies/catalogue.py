@@ -66,7 +66,7 @@ def build_report(
     """Returns the paths of the PDF and the DOCX. `parameters` are the notebooks'."""
     from sum21lib.report.build import build
     from sum21lib.report.front import Front
-    from sum21lib.studies.projects import refuse_outdated
+    from sum21lib.studies.outdated import refuse_outdated
 
     parameters = _gathered(variant, parameters)
     if study in ("sum21", "game") and parameters.keys() & {"env", "game"}:
