@@ -199,6 +199,7 @@ def test_plain_learners_have_the_methods_titles_and_no_schedule_of_ours():
     right = train(None, "td0", episodes=500, schedule="textbook")
     assert (mine.yardstick.passed, mine.yardstick.wrong_cells) == (True, right.wrong_cells)
     other = measure(wrapped3, chosen, like="nstep-sarsa")
+    assert (mine.name, other.name) == ("my-sarsa", "nstep-sarsa")
     text = story([], mine, other, episodes=2000, seeds=1).text
     assert "After a single run of 500 to 2,000 episodes" in text
     assert "The code for n-step Sarsa is the author’s own" in text

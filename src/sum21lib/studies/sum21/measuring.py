@@ -26,8 +26,8 @@ def measure(
     model = None if like is None else METHODS[checks.choice("like", like, METHODS)]
     found = model if model and _same_code(found, model) else found
     name = _slug(title) or _slug(found.name) or "learner"
-    if model and found.title == found.name:  # A plain learner has no title of its own.
-        title = title or model.title
+    if model and not title and found.title == found.name:  # A plain learner has no title.
+        name, title = model.name, model.title
     plan = _changed(plan, found, changes)
     schedules = {OWN: dict(plan.learning)} if found.plain else plan.schedules
     repeated = {label: plan.repeat(found, settings) for label, settings in schedules.items()}
