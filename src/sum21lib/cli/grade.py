@@ -2,9 +2,10 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sum21lib.cli import options
 from sum21lib.cli.options import Parser, given, number
@@ -15,9 +16,14 @@ from sum21lib.mdp import Game, solve
 from sum21lib.support.progress import progress_bar
 from sum21lib.support.settings import values_of
 
+if TYPE_CHECKING:
+    from sum21lib.grading.assigning import Class
+    from sum21lib.grading.results import ClassGrades
+
 SHEET = Path("outputs", "grades.xlsx")
 VARIANTS = Path("outputs", "variants")
 MOST_REMARKS = 30
+FOR_A_CLASS = ("feedback", "gradebook", "rubric", "run_code", "no_sandbox", "episodes")
 PICTURES = (".png", ".svg")
 
 
@@ -36,6 +42,11 @@ def add_grade(grade: Parser) -> None:
     add = grade.add_argument_group("a class").add_argument
     add("--class", dest="course", type=Path, metavar="FOLDER", help="as variants --roster made it")
     add("--feedback", type=Path, metavar="FOLDER", help="write a page for each student here")
+    add("--gradebook", type=Path, metavar="FILE", help="write the CSV for Canvas or Moodle")
+    add("--rubric", type=Path, metavar="FILE", help="the points (default: the class's rubric.yaml)")
+    switch: dict[str, Any] = {"action": "store_const", "const": True}
+    add("--run-code", **switch, help="check each student's scripts and notebooks, in a sandbox")
+    add("--no-sandbox", **switch, help="run their code with your own rights, at your own risk")
     add("--episodes", type=number, help="of the textbook learners (default: the roster's)")
     options.add_game(grade)
     grade.epilog = "An argument of the environment is an option too: --map-name 8x8."
@@ -49,6 +60,7 @@ def add_variants(variants: Parser) -> None:
     add("--count", type=number, help="how many (default: one for each student, or else 30)")
     add("--seed", type=number, help="another seed gives another set (default: 0)")
     add("--episodes", type=number, help="that students are to learn from (default: 100000)")
+    add("--starter", action="store_true", help="make each student a folder of notebooks to fill in")
     add("--out", type=Path, default=VARIANTS, metavar="FOLDER", help=f"(default: {VARIANTS})")
     options.add_json(variants)
     variants.set_defaults(run=_variants)
@@ -65,8 +77,10 @@ def _grade(args: Namespace) -> None:
         game = options.game_from(args, args.parameters) if named else None
     if args.course and args.gamma is not None:
         raise InputError("a class is marked without a discount, so give no --gamma")
-    if not args.course and (extra := given(args, "feedback", "episodes")):
+    if not args.course and (extra := given(args, *FOR_A_CLASS)):
         raise InputError(f"{options.flag(next(iter(extra)))} needs --class")
+    if args.no_sandbox and not args.run_code:
+        raise InputError("--no-sandbox needs --run-code")
     if args.course or args.path.is_dir() or args.path.suffix.lower() == ".zip":
         return _grade_many(args, game)
     try:
@@ -101,20 +115,22 @@ def _grade_file(args: Namespace, game: Game | None) -> None:
 
 
 def _grade_many(args: Namespace, game: Game | None) -> None:
-    from sum21lib.grading.classes import check_sheet
+    from sum21lib.grading.carrying import csv_paths
+    from sum21lib.grading.sheets import check_sheet
 
     if args.plot:
         raise InputError(f"--plot draws one table, but {args.path} stands for several")
     sheet = args.out or SHEET
     check_sheet(sheet)
-    kept = [x for x in sheet.parent.glob("*.kept*") if x.name.startswith(f"{sheet.stem}.kept")]
-    skip = [Path(path) for path in (sheet, *kept, args.variant, args.feedback) if path]
-    how = given(args, "gamma", "hit_is", "padding", "episodes") | {"skip": skip}
+    ours = given(args, "variant", "feedback", "gradebook", "rubric") | csv_paths(sheet)
+    how = given(args, "gamma", "hit_is", "padding", "episodes", "rubric", "run_code")
+    how["skip"] = [Path(path) for path in ours.values()]
     (_grade_class if args.course else _grade_folder)(args, game, sheet, how)
 
 
 def _grade_folder(args: Namespace, game: Game | None, sheet: Path, how: dict[str, Any]) -> None:
-    from sum21lib.grading.classes import grade_folder, write_sheet
+    from sum21lib.grading.classes import grade_folder
+    from sum21lib.grading.sheets import write_sheet
 
     with progress_bar("grading") as progress:
         rows = grade_folder(args.path, game, progress=progress, **how)
@@ -130,37 +146,64 @@ def _grade_folder(args: Namespace, game: Game | None, sheet: Path, how: dict[str
 
 
 def _grade_class(args: Namespace, game: Any, sheet: Path, how: dict[str, Any]) -> None:
+    from sum21lib.grading.assigning import load_class
+    from sum21lib.grading.carrying import csv_paths, read_earlier
     from sum21lib.grading.classes import grade_class
+    from sum21lib.grading.results import check_gradebook
+    from sum21lib.grading.rubrics import is_by_hand
 
+    if args.gradebook:
+        check_gradebook(args.gradebook)
+        if args.gradebook.resolve() in (x.resolve() for x in csv_paths(sheet).values()):
+            raise InputError(
+                f"{args.gradebook} is a part of the sheet: give the gradebook another name"
+            )
+    if args.run_code:  # A slip in the sheet should not show only after the long wait.
+        read_earlier(sheet, [student.id for student in load_class(args.course).students])
     with progress_bar("grading") as progress:
-        grades = grade_class(args.path, args.course, game, progress=progress, **how)
+        how |= {"sandbox": not args.no_sandbox, "progress": progress}
+        grades = grade_class(args.path, args.course, game, **how)
     grades.save(sheet)
     if args.feedback:
         with progress_bar("feedback") as progress:
             grades.write_feedback(args.feedback, progress)
+    if args.gradebook:
+        grades.write_gradebook(args.gradebook)
+    written = {"sheet": sheet, "feedback": args.feedback, "gradebook": args.gradebook}
     if args.json:
-        lists = {x: getattr(grades, x) for x in ("rows", "nothing_readable", "unmatched", "alike")}
-        return print_json(
-            {"sheet": str(sheet), "feedback": args.feedback and str(args.feedback)} | lists
-        )
-    remarks = _remarks(grades.rows, "error", "identical_to", "fits_variant")
+        lists = ("marks", "rows", "code", "nothing_readable", "unmatched", "alike", "by_hand")
+        return print_json(written | {name: getattr(grades, name) for name in lists})
+    faults = [row for row in grades.rows if not is_by_hand(row)]
+    remarks = _remarks(faults, "error", "identical_to", "fits_variant", "same_as", "flags")
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS:] = [f"and {len(remarks) - MOST_REMARKS:,} more, in the sheet"]
-    print(*remarks, grades, f"wrote {sheet}", sep="\n", end="")
-    print(
-        f", and pages to {args.feedback}"
-        if args.feedback
-        else "; --feedback FOLDER adds a page for each"
-    )
+    print(*remarks, grades, *_summary(grades), sep="\n")
+    print("wrote", ", ".join(str(path) for path in written.values() if path))
+
+
+def _summary(grades: "ClassGrades") -> Iterator[str]:
+    if documents := grades.by_hand:
+        yield f"documents to read by hand: {len(documents):,}"
+    if grades.carried:
+        yield f"students whose results were carried forward from the sheet: {grades.carried:,}"
+    if not grades.rubric.code:
+        yield "the marks are for tables alone, which cannot show whether the code is right"
+    marked, total = sum(row["mark"] is not None for row in grades.marks), grades.rubric.total
+    yield f"{marked:,} of {len(grades.marks):,} students have a mark, out of {total:g}"
+    if waiting := sum(bool(row["to_do"]) for row in grades.marks):
+        yield f"{waiting:,} need you: see to_do among the marks, type there, and run this again"
 
 
 def _variants(args: Namespace) -> None:
-    from sum21lib.grading.assigning import KEYS, ROSTER, make_class, variant_of
+    from sum21lib.grading.assigning import KEYS, ROSTER, STARTERS, make_class, variant_of
     from sum21lib.grading.variants import smallest_gap
 
+    if args.starter and not (args.roster or (args.out / ROSTER).exists()):
+        raise InputError("--starter makes a folder for each student, so give --roster too")
     with progress_bar("variants") as progress:
         chosen = given(args, "roster", "count", "seed", "episodes")
         made = make_class(args.out, progress=progress, **chosen)
+    starters = _starters(made) if args.starter else {}
     rows: list[dict[str, Any]] = [
         {"file": str(args.out / made.files[name]), "key": str(args.out / KEYS / f"{name}.csv")}
         | values_of(game)
@@ -171,7 +214,10 @@ def _variants(args: Namespace) -> None:
         for name, game in made.games.items()
     ]
     if args.json:
-        students = [{"id": x.id, "name": x.name, "variant": variant_of(x)} for x in made.students]
+        students = [
+            {"id": x.id, "name": x.name, "variant": variant_of(x), "starter": starters.get(x.id)}
+            for x in made.students
+        ]
         return print_json({"variants": rows, "students": students})
     if made.students:
         print(
@@ -186,6 +232,26 @@ def _variants(args: Namespace) -> None:
         old = f" ({len(rows) - made.new} were there already, and stay as they are)"
     print(f"{len(rows)} variants are in {' and '.join(places)}{old}")
     print(f"their keys are in {args.out / KEYS}")
+    if starters:
+        print(f"each student's starter is in {args.out / STARTERS}")
+
+
+def _starters(made: "Class") -> dict[str, Path]:
+    """By the student's id. One that is there already may have been edited, and stays."""
+    from sum21lib.games.sum21 import Sum21
+    from sum21lib.grading.assigning import STARTERS
+    from sum21lib.grading.rosters import file_names
+    from sum21lib.studies.projects import init
+
+    folders = {id: made.folder / STARTERS / x for id, x in file_names(made.students).items()}
+    with progress_bar("starters") as progress:
+        for done, student in enumerate(made.students, 1):
+            game, episodes = made.task_of(student, Sum21())
+            if not any(folders[student.id].glob("*.ipynb")):
+                parameters = values_of(game) | {"episodes": episodes}
+                init(folders[student.id], "sum21", True, parameters)
+            progress(done / len(folders))
+    return folders
 
 
 def _remarks(rows: list[dict[str, Any]], *kinds: str) -> list[str]:

@@ -1,7 +1,9 @@
 """A class's folder: its variants, their keys, and who has which. What is there is never changed."""
 
+import json
+import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -9,18 +11,22 @@ from pathlib import Path
 
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
+from sum21lib.games.tables.formats import opening
 from sum21lib.games.tables.writing import strategy_csv
-from sum21lib.grading.rosters import Student, read_roster
-from sum21lib.grading.sheets import csv_bytes
+from sum21lib.grading.gradebooks import needed_for_import, system_of
+from sum21lib.grading.rosters import PARTICIPANT, Columns, Student, read_roster, words
+from sum21lib.grading.sheets import LARGEST_SHEET, csv_bytes
 from sum21lib.grading.variants import MOST_VARIANTS, fresh_variants, load_variant, variant_text
 from sum21lib.grading.yardsticks import EPISODES, Task, checked_episodes, yardsticks
 from sum21lib.mdp import solve
 from sum21lib.support import checks
 from sum21lib.support.outputs import claimed
 from sum21lib.support.progress import Progress, silent
-from sum21lib.support.reading import typed
+from sum21lib.support.reading import read_bytes, typed
 
 ROSTER, HANDOUT, KEYS = "roster.csv", "handout", "keys"
+EXPORT, RUBRIC, STARTERS = "export.json", "rubric.yaml", "starters"
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -30,6 +36,8 @@ class Class:
     games: dict[str, Sum21]
     files: dict[str, str]
     """Both by the variant's name. Paths start from the folder."""
+    exported: dict[str, Columns]
+    """Each student's row in the list that they came from, by their id."""
     new: int = 0
     joined: int = 0
     """The variants that were made just now, and the students who were given one."""
@@ -62,7 +70,17 @@ def load_class(path: Path) -> Class:
     for file in found:
         if len(found) > len(games) and load_variant(file) != games[file.stem]:
             raise InputError(f"{folder} has two different files named {file.name}: remove one")
-    return Class(folder, students, games, {x.stem: x.relative_to(folder).as_posix() for x in found})
+    files = {x.stem: x.relative_to(folder).as_posix() for x in found}
+    exported = {x.id: x.columns for x in students} if roster.name != ROSTER else _exported(folder)
+    return Class(folder, students, games, files, exported)
+
+
+def _exported(folder: Path) -> dict[str, Columns]:
+    if not (folder / EXPORT).exists():
+        return {}
+    with opening(str(folder / EXPORT)):
+        rows = json.loads(read_bytes(folder / EXPORT, LARGEST_SHEET))
+        return {id: {name: str(cell) for name, cell in row.items()} for id, row in rows.items()}
 
 
 def make_class(
@@ -82,7 +100,7 @@ def make_class(
         made = load_class(Path(out))
         if episodes and not (joining or made.students):
             raise InputError("episodes are for a class: give a roster too")
-        _enrol(made.students, joining)
+        _enrol(made, joining)
         waiting = [student for student in made.students if not variant_of(student)]
         for student in made.students:
             made.task_of(student, Sum21())  # A lost file must not come back with other rules.
@@ -97,33 +115,78 @@ def make_class(
                 list(made.games)[:wanted], key=in_use.__getitem__
             )
             in_use[name] += 1
+        budget = episodes or max(usual, key=usual.__getitem__, default=EPISODES)
         for student in made.students:
-            own = student.columns.get("episodes") or max(
-                usual, key=usual.__getitem__, default=EPISODES
-            )
-            student.columns["episodes"] = str(episodes or own)
+            student.columns["episodes"] = student.columns.get("episodes") or str(budget)
+        if episodes and set(map(typed, usual)) - {episodes}:
+            _log.warning("those who were there keep their episodes, which %s holds", ROSTER)
         if made.students:
             files[ROSTER] = _roster_csv(made.students)
+            files[EXPORT] = json.dumps(made.exported, indent=1).encode()
             tasks = {made.task_of(student, Sum21()) for student in made.students}
             yardsticks(tasks, made.folder, lambda done: progress((1 + 3 * done) / 4))
         outputs.deliver(files)
     return made
 
 
-def _enrol(students: list[Student], joining: list[Student]) -> None:
+def _enrol(made: Class, joining: list[Student]) -> None:
     """Someone who is there already keeps their id and their variant."""
-    known = {key.casefold(): x for x in students for key in (x.email, x.id) if key}
-    present = [known.get(new.id.casefold()) or known.get(new.email.casefold()) for new in joining]
-    absent = [student for student in students if student not in present]
-    for new, old in zip(joining, present, strict=True):
-        if old is None and (old := next((x for x in absent if x.is_again(new)), None)):
-            absent.remove(old)
+    for new, old in zip(joining, _enrolled_as(joining, made.students), strict=True):
         if old is None:
-            students.append(Student(new.id, new.name, new.email, new.other_ids))
+            made.students.append(old := Student(new.id, new.name, new.email, new.other_ids))
         else:
             old.name, old.email = new.name or old.name, new.email or old.email
-            ids = dict.fromkeys([*old.other_ids, new.id, *new.other_ids])
+            ids = dict.fromkeys([*old.other_ids, *new.ids])
             old.other_ids = [each for each in ids if each not in (old.id, old.email)]
+        if system_of(new.columns) or not system_of(made.exported.get(old.id, {})):
+            made.exported.pop(old.id, None)  # The newest rows come last.
+            made.exported[old.id] = needed_for_import(new.columns)
+
+
+def _enrolled_as(joining: list[Student], students: list[Student]) -> list[Student | None]:
+    """By the id or the email, and then by the name, unless the two have ids that disagree."""
+    known = {key.casefold(): x for x in students for key in (x.email, x.id) if key}
+    namesakes = defaultdict(list)
+    for each in students:
+        namesakes[_name_of(each)].append(each)
+    found = {
+        new: known.get(new.id.casefold())
+        or known.get(new.email.casefold())
+        or next((x for x in namesakes[_name_of(new)] if {*x.ids} & {*new.ids}), None)
+        for new in joining
+    }
+    present = set(found.values())
+    waiting = [new for new in joining if new.name and not found[new]]
+    # Several of the class, and none by their id: the list numbers them in its own way.
+    is_renumbered = present == {None} and sum(bool(namesakes[_name_of(x)]) for x in waiting) > 1
+    fitting = {
+        new: [
+            old
+            for old in namesakes[_name_of(new)]
+            if old not in present and not (old.email and new.email)
+            if is_renumbered or not (_has_number(old) and _has_number(new))
+        ]
+        for new in waiting
+    }
+    claims = Counter(old for olds in fitting.values() for old in olds)
+    for new, olds in fitting.items():
+        if len(olds) > 1 or any(claims[old] > 1 for old in olds):
+            raise InputError(
+                f"more than one student is called {new.name}: in {ROSTER}, add {new.id!r} to the "
+                "right one's other_ids, or do so for the namesake, and run this again"
+            )
+        found[new] = next(iter(olds), None)
+    return list(found.values())
+
+
+def _name_of(student: Student) -> tuple[str, ...]:
+    return tuple(sorted(words(student.name)))
+
+
+def _has_number(student: Student) -> bool:
+    """One that lasts, which Moodle's number for one assignment does not."""
+    own = set(student.ids) - {student.name, student.email}
+    return any(not each.startswith(PARTICIPANT) for each in own)
 
 
 def _add_variants(made: Class, more: int, seed: int, progress: Progress) -> dict[str, bytes]:

@@ -1,87 +1,54 @@
-"""Mark a folder of files, or a whole class, into one sheet."""
+"""Mark a folder of files, or a whole class."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
-from sum21lib.grading.assigning import ROSTER, load_class, variant_of
-from sum21lib.grading.grades import reading, stick_score
-from sum21lib.grading.likeness import Variants, identical
-from sum21lib.grading.marks import Mark, Marker, Submission
-from sum21lib.grading.rosters import Owners
-from sum21lib.grading.sheets import Rows, csv_bytes, printable, xlsx_bytes
-from sum21lib.grading.submissions import MOST_FILES, files_in
-from sum21lib.grading.yardsticks import checked_episodes, yardsticks
-from sum21lib.support.outputs import save
-from sum21lib.support.progress import Progress, silent
-
-SCORES = ("expected_return", "regret", "wrong_cells", "mse", "likely_rule")
-FOLDER_COLUMNS = ("file", *SCORES, "table", "method", "score", "notes", "error")
-ENVIRONMENT_COLUMNS = ("file", "episode_return", *FOLDER_COLUMNS[1:])
-CLASS_COLUMNS = (
-    *(
-        "id",
-        "name",
-        "variant",
-        "method",
-        "score",
-        "textbook_score",
-        "textbook_low",
-        "below_textbook",
-    ),
-    *("stick_score", *SCORES, "file", "table", "identical_to", "fits_variant", "notes", "error"),
+from sum21lib.games.tables.cells import ByHand
+from sum21lib.grading.assigning import ROSTER, RUBRIC, load_class, variant_of
+from sum21lib.grading.columns import (
+    CODE_COLUMNS,
+    ENVIRONMENT_COLUMNS,
+    FOLDER_COLUMNS,
+    SCORES,
+    TABLE_COLUMNS,
 )
+from sum21lib.grading.grades import hits_found, reading, stick_score
+from sum21lib.grading.likeness import Variants, fingerprint
+from sum21lib.grading.marks import Mark, Marker
+from sum21lib.grading.owners import Owner, Owners, replaced
+from sum21lib.grading.programs import Programs
+from sum21lib.grading.results import ClassGrades
+from sum21lib.grading.rubrics import load_rubric
+from sum21lib.grading.sheets import Row, printable
+from sum21lib.grading.submissions import MOST_FILES, files_in
+from sum21lib.grading.yardsticks import Yardstick, checked_episodes, yardsticks
+from sum21lib.mdp import solve
+from sum21lib.support.progress import Progress, silent
+from sum21lib.support.workers import pool
+
 MOST_TABLES = 200
 """Of one student."""
-SHEETS = (".xlsx", ".csv")
+ROUNDING = 0.0051
+"""Values that are all this near the exact ones are those, to two decimals or more."""
 
 
-@dataclass(frozen=True, repr=False)
-class ClassGrades:
-    submissions: list[Submission]
-    rows: list[dict[str, Any]]
-    """One for each student and table, then one for each file that matches no student."""
+@dataclass
+class Account:
+    """What came from one account. Two of one name may be two people, so each is marked apart."""
 
-    @property
-    def nothing_readable(self) -> list[dict[str, Any]]:
-        marked = {row["id"] for row in self.rows if not row["error"]}
-        return [row for row in self.rows if row["id"] and row["id"] not in marked]
-
-    @property
-    def unmatched(self) -> list[dict[str, Any]]:
-        return [row for row in self.rows if not row["id"]]
-
-    @property
-    def alike(self) -> list[dict[str, Any]]:
-        return [row for row in self.rows if row["identical_to"] or row["fits_variant"]]
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """A workbook also has each list on a sheet of its own."""
-        lists = {
-            "Nothing readable": (self.nothing_readable, ("id", "name", "file", "error")),
-            "Unmatched files": (self.unmatched, ("file", "error")),
-            "Alike": (self.alike, ("id", "name", "file", "table", "identical_to", "fits_variant")),
-        }
-        write_sheet(Path(path), self.rows, CLASS_COLUMNS, **lists)
-
-    def write_feedback(self, folder: str | PathLike[str], progress: Progress = silent) -> None:
-        from sum21lib.grading.feedback import write_feedback
-
-        write_feedback(self.submissions, Path(folder), progress)
-
-    def __repr__(self) -> str:
-        lacking = len({row["id"] for row in self.nothing_readable})
-        return (
-            f"marked {sum(not row['error'] for row in self.rows):,} tables from "
-            f"{len(self.submissions) - lacking:,} of {len(self.submissions):,} students; "
-            f"files that match no student: {len(self.unmatched):,}"
-        )
+    marker: Marker
+    programs: Programs
+    files: dict[str, Owner] = field(default_factory=dict)
 
 
 def grade_folder(
@@ -93,10 +60,10 @@ def grade_folder(
     padding: str | None = None,
     skip: Collection[Path] = (),
     progress: Progress = silent,
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """One row for each table in a folder, a zip or a file: its scores, or else its `error`."""
     how = reading(game, hit_is, padding, gamma)
-    marker = Marker(how, [], MOST_FILES)
+    marker = Marker(how, MOST_FILES)
     for file in files_in(Path(folder), skip, progress):
         marker.add(file, file.path)
     marks = sorted(marker.marks(), key=lambda mark: mark.file.casefold())
@@ -112,6 +79,9 @@ def grade_class(
     hit_is: int | None = None,
     padding: str | None = None,
     episodes: int | None = None,
+    rubric: str | PathLike[str] | None = None,
+    run_code: bool = False,
+    sandbox: bool = True,
     skip: Collection[Path] = (),
     progress: Progress = silent,
 ) -> ClassGrades:
@@ -123,68 +93,79 @@ def grade_class(
         raise InputError(f"{class_folder} has no {ROSTER}: run sum21 variants --roster FILE first")
     if game and all(map(variant_of, course.students)):
         raise InputError("every student has a variant, so give no other rules")
+    if rubric is None and (course.folder / RUBRIC).exists():
+        rubric = course.folder / RUBRIC
+    chosen = None if rubric is None else load_rubric(Path(rubric))
     episodes = None if episodes is None else checked_episodes(episodes)
+    if run_code and sandbox:
+        from sum21lib.grading.sandbox import check_sandbox
+
+        check_sandbox([Path(submissions), course.folder, *skip])
     tasks = {x.id: course.task_of(x, how.game, episodes) for x in course.students}
     holders: dict[Sum21, tuple[str, list[str]]] = {}
     for each in course.students:
         holders.setdefault(tasks[each.id][0], (variant_of(each), []))[1].append(each.id)
     variants, owners = Variants(holders), Owners(course.students)
+    step = 0.05 if run_code else 0.5
 
-    # Two accounts of one name may be two people, so each is marked apart.
-    accounts: dict[str, dict[str, list[Mark]]] = defaultdict(lambda: defaultdict(list))
-    strays: list[Mark] = []
-    files = files_in(Path(submissions), [*skip, course.folder], lambda done: progress(done / 2))
-    owned = ((owners.of(file.path), file) for file in files)
-    for (student, account), run in groupby(owned, lambda x: (x[0].student, x[0].account)):
-        if student is None:
-            strays += [Mark(file.path, error=InputError(owner.why_not)) for owner, file in run]
-            continue
-        marker = Marker(how._replace(game=tasks[student.id][0]), list(variants.names), MOST_TABLES)
-        for owner, file in run:
-            marker.add(file, owner.name)
-        accounts[student.id][account] += marker.marks()
+    accounts: dict[str, dict[str, Account]] = defaultdict(dict)
+    strays, seen = {}, set()
+    storing = TemporaryDirectory(prefix="sum21-class-") if run_code else nullcontext()
+    with storing as store:
+        for file in files_in(
+            Path(submissions), [*skip, course.folder], lambda x: progress(x * step)
+        ):
+            seen.add(printable(file.path))
+            owner = owners.of(file.path)
+            if not (student := owner.student):
+                strays[file.path] = owner.why_not
+                continue
+            if owner.account not in accounts[student.id]:
+                own = how._replace(game=tasks[student.id][0])
+                marker = Marker(own, MOST_TABLES, student, variants.names)
+                accounts[student.id][owner.account] = Account(marker, Programs(store))
+            account = accounts[student.id][owner.account]
+            account.files[file.path] = owner
+            account.marker.add(file, owner.name)
+            account.programs.add(file, owner)
+        work = {id: x for id, own in accounts.items() if (x := _of_one_person(own, strays))}
 
-    folder = course.folder if course.games or Path(class_folder).is_dir() else None
-    reached = yardsticks(set(tasks.values()), folder, lambda done: progress((1 + done) / 2))
-    marked = []
-    for each in course.students:
-        marks = _of_one_person(accounts[each.id], strays)
-        marked.append(
-            Submission(each, tasks[each.id][0], reached[tasks[each.id]], _worth_a_row(marks))
-        )
-    rows = _class_rows(marked, variants) + [_row(CLASS_COLUMNS, mark) for mark in strays]
-    return ClassGrades(marked, rows)
+        folder = course.folder if course.games or Path(class_folder).is_dir() else None
+        reached = yardsticks(set(tasks.values()), folder, lambda x: progress((1 + x) * step))
+        code = []
+        with pool() as workers:
+            checks = workers.finish(lambda id: work[id].programs.rows(tasks[id][0], sandbox), work)
+            for done, (id, rows) in enumerate(checks, 1):
+                code += [dict.fromkeys(CODE_COLUMNS) | row | {"id": id} for row in rows.result()]
+                progress(2 * step + (1 - 2 * step) * done / len(work))
+
+    measures = {id: reached[task] for id, task in tasks.items()}
+    tables = [
+        _table_row(id, mark, measures[id], variants)
+        for id, account in work.items()
+        for mark in _worth_a_row(account)
+    ]
+    tables += [_row(TABLE_COLUMNS, Mark(x, error=InputError(why))) for x, why in strays.items()]
+    replies = {id: reply for id, account in work.items() if (reply := _reply_to(account))}
+    return ClassGrades(course, measures, replies, chosen, seen, tables, code)
 
 
-def write_sheet(path: Path, rows: Rows, columns: tuple[str, ...], **lists: Any) -> None:
-    check_sheet(path)
-    is_csv = path.suffix.lower() == ".csv"
-    save(
-        path,
-        csv_bytes(rows, columns) if is_csv else xlsx_bytes({"Grades": (rows, columns)} | lists),
-    )
-
-
-def check_sheet(path: Path) -> None:
-    if path.suffix.lower() not in SHEETS:
-        raise InputError(f"the sheet's name must end in {' or '.join(SHEETS)}, not {path}")
-
-
-def _of_one_person(accounts: dict[str, list[Mark]], strays: list[Mark]) -> list[Mark]:
+def _of_one_person(accounts: dict[str, Account], strays: dict[str, str]) -> Account | None:
     """Where a name fits several accounts, those that no id confirms go to the strays."""
-    own = accounts.get("", [])
-    for number, marks in accounts.items():
-        if number and len(accounts) > 1:
-            fix = f"if it is the student's, add {number!r} to their other_ids in {ROSTER}"
-            why = InputError(f"files from more than one account have this name: {fix}")
-            strays += [Mark(file, error=why) for file in dict.fromkeys(x.file for x in marks)]
-        elif number:
-            own = marks
-    return own
+    if len(accounts) == 1:
+        return next(iter(accounts.values()))
+    for number in filter(None, accounts):
+        fix = f"if it is the student's, add {number!r} to their other_ids in {ROSTER}"
+        why = f"files from more than one account have this name: {fix}"
+        strays |= dict.fromkeys(accounts[number].files, why)
+    return accounts.get("")
 
 
-def _worth_a_row(marks: list[Mark]) -> list[Mark]:
-    """Not a report or code beside a table, nor the solver's answer in our output folder."""
+def _worth_a_row(account: Account) -> list[Mark]:
+    """Not what was uploaded again, code, or the solver's answer in our output folder."""
+    old = replaced(account.files.values())
+    paths = {path for path, owner in account.files.items() if owner in old}
+    marks = [x for x in account.marker.marks() if paths.isdisjoint([x.file, *x.file.split(" + ")])]
 
     def is_the_solvers(mark: Mark) -> bool:
         named = PurePosixPath(mark.name).name == "optimal.csv"
@@ -192,32 +173,43 @@ def _worth_a_row(marks: list[Mark]) -> list[Mark]:
 
     own = [mark for mark in marks if mark.is_attempt and not is_the_solvers(mark)]
     if not any(mark.grade for mark in own):
-        own = [mark for mark in marks if mark.is_attempt] or marks
-    return own or [Mark("", error=InputError("nothing was handed in"))]
+        return [mark for mark in marks if not mark.name.lower().endswith(".py")]
+    documents = (mark for mark in marks if isinstance(mark.error, ByHand))
+    return own + [mark for mark in documents if not mark.name.lower().endswith(".ipynb")]
 
 
-def _class_rows(marked: list[Submission], variants: Variants) -> list[dict[str, Any]]:
-    same = identical((each.student.id, mark) for each in marked for mark in each.marks)
-    return [
-        _row(
-            CLASS_COLUMNS,
-            mark,
-            id=each.student.id,
-            name=each.student.name,
-            variant=variant_of(each.student),
-            textbook_score=each.yardstick.typical(mark.method) if mark.grade else None,
-            textbook_low=each.yardstick.low if mark.grade else None,
-            stick_score=stick_score(each.game) if mark.grade else None,
-            below_textbook=each.is_low(mark),
-            identical_to=same.get(mark),
-            fits_variant=variants.fitted_by(mark, each.game),
-        )
-        for each in marked
-        for mark in each.marks
-    ]
+def _reply_to(account: Account) -> str:
+    """Canvas gives a comment's file the name of the upload that it answers, so a PDF is best."""
+    old = replaced(account.files.values())
+    files = [each for each in account.files.values() if each not in old]
+    return max(files, key=lambda x: (bool(x.reply), x.name.endswith(".pdf"), x.upload)).reply
 
 
-def _row(columns: tuple[str, ...], mark: Mark, **more: Any) -> dict[str, Any]:
+def _table_row(id: str, mark: Mark, yardstick: Yardstick, variants: Variants) -> Row:
+    game, more = yardstick.game, {"id": id, "fingerprint": fingerprint(mark)}
+    row: Row = more | {"fits_variant": variants.fitted_by(mark, game)}
+    if grade := mark.grade:
+        row["textbook_score"] = yardstick.typical(mark.method)
+        row["stick_score"], row["hits_found"] = stick_score(game), hits_found(game, grade.policy)
+        row["strategy"] = " ".join(map("".join, np.array(["S", "H"])[grade.policy]))
+        row["flags"] = "; ".join(_flags(mark, yardstick))
+        if mark.method != "linear-sarsa":  # It cannot reach what a table can.
+            row["textbook_low"], row["hits_low"] = yardstick.floors(mark.method)
+    return _row(TABLE_COLUMNS, mark, **row)
+
+
+def _flags(mark: Mark, yardstick: Yardstick) -> Iterator[str]:
+    assert mark.grade
+    q, budget = mark.grade.q, yardstick.episodes
+    if q is not None and np.abs(q - solve(yardstick.game).q).max() < ROUNDING:
+        yield "its values are the solver's exact ones"
+    elif q is None and not mark.grade.wrong_cells and yardstick.best < 100 - 1e-6:
+        yield f"it is the solver's strategy, which no textbook run of {budget:,} episodes reached"
+    if mark.episodes and mark.episodes > budget:
+        yield f"it states {mark.episodes:,} episodes, and the budget is {budget:,}"
+
+
+def _row(columns: tuple[str, ...], mark: Mark, **more: Any) -> Row:
     values = {"file": mark.file, "table": mark.table, "method": mark.method} | more
     if mark.grade:
         values |= {name: getattr(mark.grade, name) for name in (*SCORES, "score", "episode_return")}

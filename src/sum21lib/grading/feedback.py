@@ -1,127 +1,209 @@
-"""One page for each student. Typst draws it, since a class needs a thousand heatmaps."""
+"""Each student's feedback. Typst draws it, since a class needs a thousand heatmaps."""
 
 import json
 import logging
-import re
 from collections.abc import Iterator
 from functools import partial
+from io import BytesIO
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 import typst
 
 from sum21lib.games.sum21 import Sum21
-from sum21lib.grading.assigning import variant_of
-from sum21lib.grading.grades import SWAPPED, UNIFORM, Grade, stick_score
-from sum21lib.grading.marks import Mark, Submission
-from sum21lib.grading.sheets import printable
+from sum21lib.games.tables.reading import Table
+from sum21lib.grading.grades import SWAPPED, UNIFORM, scored, stick_score
+from sum21lib.grading.learners.styles import TITLES
+from sum21lib.grading.learners.verdicts import FAILED, PASSED
+from sum21lib.grading.owners import Owners
+from sum21lib.grading.programs import NOT_RUN
+from sum21lib.grading.rosters import Student, file_names
+from sum21lib.grading.rubrics import Rubric, is_by_hand, method_of
+from sum21lib.grading.sheets import Row, printable
+from sum21lib.grading.yardsticks import Yardstick
 from sum21lib.support.outputs import claimed
 from sum21lib.support.progress import Progress
 from sum21lib.support.reading import spelt
 
-MOST_TABLES, MOST_FAULTS, MOST_MISTAKES = 6, 3, 3
+UPLOAD = "upload.zip"
+MOST_TABLES, MOST_FAULTS, MOST_MISTAKES, MOST_VERDICTS = 6, 3, 3, 10
 _log = logging.getLogger(__name__)
 
 
-def write_feedback(submissions: list[Submission], folder: Path, progress: Progress) -> None:
-    """Each page is named for its student's id."""
-    source, fonts = Path(__file__).with_name("feedback.typ").read_bytes(), typst.Fonts()
+class Results(NamedTuple):
+    """One student's rows in each sheet."""
 
-    def drawn(each: Submission) -> bytes:
-        page = _page(each)
+    mark: Row
+    tables: list[Row]
+    code: list[Row]
+    yardstick: Yardstick
+
+
+def write_feedback(
+    results: list[Results],
+    rubric: Rubric,
+    students: list[Student],
+    folder: Path,
+    progress: Progress,
+) -> None:
+    """Each file is named for its student's id, and in the zip as their course's system wants."""
+    source, fonts = Path(__file__).with_name("feedback.typ").read_bytes(), typst.Fonts()
+    owners, names = Owners(students), file_names(students)
+
+    def drawn(each: Results) -> bytes:
+        page, id = _page(each, rubric, owners), each.mark["id"]
         draw: Any = partial(typst.compile, source, font_paths=fonts)
         try:  # Only the archival standard makes a missing glyph an error; otherwise it is a box.
             return draw(sys_inputs={"page": json.dumps(page)}, pdf_standards=["a-2b"])
         except typst.TypstError:
-            _log.warning(
-                "no font here has every letter for %a, so the id heads the page", each.student.id
-            )
-            return draw(sys_inputs={"page": json.dumps(page | {"name": _cut(each.student.id, 70)})})
+            _log.warning("no font here has every letter for %a, so the id heads the page", id)
+            return draw(sys_inputs={"page": json.dumps(page | {"name": _cut(id, 70)})})
 
-    def pages() -> Iterator[tuple[str, bytes]]:
-        taken: set[str] = set()
-        for done, each in enumerate(submissions, 1):
-            name = re.sub(r"[^\w@.-]+", "-", each.student.id).strip(".-")[:100] or "student"
-            while name.casefold() in taken:
-                name += f"-{done}"
-            taken.add(name.casefold())
-            yield f"{name}.pdf", drawn(each)
-            progress(done / len(submissions))
+    def files() -> Iterator[tuple[str, bytes]]:
+        with ZipFile(buffer := BytesIO(), "w") as upload:
+            for done, each in enumerate(results, 1):
+                path = folder / f"{names[each.mark['id']]}.pdf"
+                # The sheet of an earlier release has no strategies to draw the page from again.
+                is_old = (
+                    any(not (x["error"] or x["strategy"]) for x in each.tables) and not each.code
+                )
+                page = path.read_bytes() if is_old and path.is_file() else drawn(each)
+                if each.mark["upload_as"]:
+                    upload.writestr(ZipInfo(f"{each.mark['upload_as']}feedback.pdf"), page)
+                yield path.name, page
+                progress(done / len(results))
+        if upload.namelist():
+            yield UPLOAD, buffer.getvalue()
 
     with claimed(folder, "feedback") as outputs:
-        outputs.deliver(pages())
+        outputs.deliver(files())
 
 
-def _page(each: Submission) -> dict[str, Any]:
-    student, yardstick = each.student, each.yardstick
-    graded = [(mark, mark.grade) for mark in each.marks if mark.grade]
-    faults = [f"{_title(x)}: {x.error}" if x.file else str(x.error) for x in each.marks if x.error]
+def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
+    mark, game = each.mark, each.yardstick.game
+    graded = [row for row in each.tables if row["score"] is not None]
+    graded.sort(key=lambda row: method_of(row) not in rubric.table)
+    faults = [_fault(row, owners) for row in each.tables if row["error"]]
     left_out = len(graded[MOST_TABLES:] + faults[MOST_FAULTS:])
+    about = [mark["id"] if mark["name"] else None, mark["variant"]]
     return {
-        "name": _cut(student.name or student.id, 70),
-        "about": _cut(
-            " · ".join(filter(None, [student.id * bool(student.name), variant_of(student)])), 90
-        ),
-        "rules": _rules(each.game),
+        "name": _cut(mark["name"] or mark["id"], 70),
+        "about": _cut(" · ".join(filter(None, about)), 90),
+        "rules": _rules(game),
+        "mark": _points(mark["mark"], rubric.total),
+        # Points that do not add up to a typed mark would only puzzle.
+        "points": [] if "mark" in (mark["typed"] or "").split(", ") else _items(mark, rubric),
+        "comment": [_cut(x, 2000) for x in str(mark["comment_to_student"] or "").splitlines()],
+        "code": _verdicts(each.code),
         "scale": (
             "Scores are exact: 100 is the best possible strategy, 0 is a coin toss in every cell, "
-            f"and always sticking gets {stick_score(each.game) or 0:.0f}. "
-            f"After {yardstick.episodes:,} episodes on the textbook schedule, right learners "
-            f"score about {yardstick.typical(None):.0f} on this game, and noise alone seldom takes "
-            f"one below {yardstick.low:.0f}. A mistake's cost is the expected reward that it loses "
-            "in that cell."
+            f"and always sticking gets {stick_score(game) or 0:.0f}. Each table is compared with "
+            f"right learners after {each.yardstick.episodes:,} episodes on the textbook schedule. "
+            "A table cannot show whether the code that made it is right. A mistake's cost is the "
+            "expected reward that it loses in that cell."
         ),
-        "tables": [_table(each, mark, grade) for mark, grade in graded[:MOST_TABLES]],
+        "tables": [_table(row, game, owners) for row in graded[:MOST_TABLES]],
         "faults": [_cut(fault, 260) for fault in faults[:MOST_FAULTS]],
         "more": f"Tables or files that this page has no room for: {left_out}." if left_out else "",
     }
 
 
-def _table(each: Submission, mark: Mark, grade: Grade) -> dict[str, Any]:
-    score = "" if grade.score is None else f"Score {grade.score:.1f}".replace("-", "−")
-    return {
-        "title": _cut(_title(mark), 48),
-        "score": score,
-        "figures": (
-            f"Textbook learner {each.yardstick.typical(mark.method):.1f} · regret "
-            f"{grade.regret:.4f} · wrong cells {grade.wrong_cells} of {grade.policy.size}"
-        ),
-        "rows": ["".join(row) for row in np.array(["S", "H"])[grade.policy].tolist()],
-        "wrong": np.argwhere(grade.costs).tolist(),
-        "mistakes": [
-            "{action} on {player} against {dealer} costs {cost:.3f}".format(**x).capitalize()
-            for x in grade.mistakes[:MOST_MISTAKES]
-        ],
-        "cause": _cut(_cause(grade, each.is_low(mark)), 330),
+def _items(mark: Row, rubric: Rubric) -> list[list[str]]:
+    """A row for each method, with its code and its table, and one for each other item."""
+    items: dict[str, list[str]] = {}
+    for column, most in rubric.points.items():
+        name, _, kind = column.partition(" ")
+        points = _points(mark[column], most)
+        title = "TD(0)" if name == "td0" else TITLES.get(name, name.replace("_", " ").capitalize())
+        items.setdefault(title, []).append(points if kind == "by hand" else f"{kind}: {points}")
+    return [[title, *cells, ""][:3] for title, cells in items.items()]
+
+
+def _points(points: float | str | None, most: float) -> str:
+    if points is None:
+        return "still to be marked"
+    return _cut(points, 40) if isinstance(points, str) else f"{points:g} of {most:g}"
+
+
+def _verdicts(code: list[Row]) -> list[list[str]]:
+    """The lines of each. Failures come first."""
+    run = [row for row in code if row["verdict"] != NOT_RUN]
+    run.sort(key=lambda row: (row["verdict"] != FAILED, row["verdict"] != PASSED))
+    texts = [*(row["game_fault"] for row in run), *(row["details"] for row in run)]
+    distinct = list(dict.fromkeys(filter(None, texts)))[:MOST_VERDICTS]
+    return [[printable(line.removeprefix("- ")) for line in x.splitlines()] for x in distinct]
+
+
+def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
+    letters = (row["strategy"] or "").split()
+    drawing: dict[str, Any] = {"rows": [], "wrong": [], "mistakes": []}
+    if [*map(len, letters)] == [game.bust_above] * game.max_card:
+        grade = scored(Table(game, (np.array([*map(list, letters)]) == "H").astype(np.int64)))
+        drawing = {
+            "rows": letters,
+            "wrong": np.argwhere(grade.costs).tolist(),
+            "mistakes": [
+                "{action} on {player} against {dealer} costs {cost:.3f}".format(**x).capitalize()
+                for x in grade.mistakes[:MOST_MISTAKES]
+            ],
+        }
+    figures = {"Textbook learner {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
+    figures["wrong cells {:g}"] = "wrong_cells"
+    return drawing | {
+        "title": _cut(_title(row, owners), 48),
+        "score": f"Score {row['score']:.1f}".replace("-", "−"),
+        "figures": " · ".join(x.format(row[n]) for x, n in figures.items() if row[n] is not None),
+        "finding": _cut(_finding(row), 400),
     }
 
 
-def _cause(grade: Grade, is_low: bool | None) -> str:
-    if SWAPPED in grade.notes:
-        cause = "Hit and stick seem to be swapped."
-    elif UNIFORM in grade.notes:
-        cause = "Nothing seems to have been learned: every cell makes the same choice."
-    elif grade.likely_rule:
-        cause = f"In your game, {grade.likely_rule}: {grade.evidence}. check_game tests that."
-    elif not grade.wrong_cells:
-        cause = "None: every cell is right."
-    elif is_low:
-        cause = (
-            "Too few episodes, or a fault in the learner: it is below what noise explains, and no "
-            "common wrong rule fits. check_method and check_game test your code."
+def _finding(row: Row) -> str:
+    notes = (row["notes"] or "").split("; ")
+    if SWAPPED in notes:
+        finding = "Hit and stick seem to be swapped."
+    elif UNIFORM in notes:
+        finding = "Nothing seems to have been learned: every cell makes the same choice."
+    elif row["likely_rule"]:
+        finding = f"It fits a game in which {row['likely_rule']}. sum21 check tests your game."
+    elif row["wrong_cells"] == 0:
+        finding = "Every cell is right."
+    elif row["below_textbook"]:
+        finding = (
+            f"{_shortfall(row)}. Another step size, other exploration, fewer episodes or a mistake "
+            "can each cause that, and a table cannot tell which."
         )
-    elif is_low is None:
-        cause = "Features that states share, which keep a linear learner from the optimum."
+    elif row["below_textbook"] is None:
+        finding = "A linear learner cannot reach the optimum, since its states share features."
     else:
-        cause = "Noise: a right learner can score this too."
-    notes = [note for note in grade.notes if note not in (SWAPPED, UNIFORM)]
-    return f"{cause} Note: {'; '.join(notes)}." if notes else cause
+        finding = "It is within the range of right learners."
+    others = [note for note in notes if note not in (SWAPPED, UNIFORM, "")]
+    return f"{finding} Note: {'; '.join(others)}." if others else finding
 
 
-def _title(mark: Mark) -> str:
-    name = PurePosixPath(mark.name).name
-    return f"{name}: {mark.table}" if mark.table else name
+def _shortfall(row: Row) -> str:
+    if row["score"] < row["textbook_low"]:
+        return f"Textbook learners seldom score below {row['textbook_low']:.1f}"
+    return (
+        f"It hits in {row['hits_found']:.0f}% of the cells where hitting is best, and textbook "
+        f"learners seldom find under {row['hits_low']:.0f}%"
+    )
+
+
+def _fault(row: Row, owners: Owners) -> str:
+    if is_by_hand(row):
+        return f"{_title(row, owners)} is left for your instructor to read."
+    if row["file"]:
+        return f"{_title(row, owners)} was not marked: {row['error']}."
+    return f"{row['error'].capitalize()}."
+
+
+def _title(row: Row, owners: Owners) -> str:
+    name = PurePosixPath(owners.of(row["file"].rpartition(" + ")[2]).name).name
+    if not row["table"]:
+        return name
+    return row["table"] if len(name + row["table"]) > 46 else f"{name}: {row['table']}"
 
 
 def _rules(game: Sum21) -> str:

@@ -38,32 +38,57 @@
   })
 }
 
-#let body = block(width: 180mm, {
+#let head = {
   text(size: 16pt, weight: "bold", data.name)
   h(1fr)
   data.about
   par(data.rules)
-  if data.tables.len() > 0 {
-    par[#data.scale In each grid the dealer's card runs down and your sum across.
-      H hits, S sticks, and wrong cells are boxed.]
+  v(1mm)
+  par(text(size: 12pt)[*Mark: #data.mark*])
+  grid(columns: 3, column-gutter: 8mm, row-gutter: 1.4mm, ..data.points.flatten())
+  for line in data.comment { par(emph(line)) }
+  for fault in data.faults { par(fault) }
+  v(1mm)
+}
+
+#let code = {
+  par(text(size: 12pt)[*Your code*])
+  par[Each update that it made was compared with the textbook's. `sum21 check FILE` does the same
+    on your own computer. “Could not check” says nothing against your code.]
+  for (verdict, ..lines) in data.code {
+    block(width: 100%, stroke: (top: 0.4pt), inset: (top: 1.5mm), above: 3mm, {
+      strong(verdict)
+      list(..lines)
+    })
   }
+}
+
+#let tables = if data.tables.len() > 0 {
+  par(text(size: 12pt)[*Your tables*])
+  par[#data.scale In each grid the dealer's card runs down and your sum across.
+    H hits, S sticks, and wrong cells are boxed.]
   v(2mm)
   grid(columns: (1fr,) * across, column-gutter: 6mm, row-gutter: 5mm, ..data.tables.map(table => {
     set text(size: if across == 2 { 8pt } else { 10pt })
     block(width: 100%, stroke: (top: 0.4pt), inset: (top: 1.5mm), below: 1.5mm)[
       *#table.title* #h(1fr) *#table.score* \ #table.figures
     ]
-    heatmap(table)
+    if table.rows.len() > 0 { heatmap(table) }
     if table.mistakes.len() > 0 { par[*Dearest mistakes.* #table.mistakes.join(". ").] }
-    par[*Likely cause.* #table.cause]
+    par[*What it shows.* #table.finding]
   }))
   v(2mm)
-  for fault in data.faults { par[*Not marked:* #fault] }
   data.more
-})
+}
 
-// Long notes shrink the page's content, so that it never runs on to a second.
-#layout(room => {
+// Long notes shrink a page's content, so that it never runs on to another.
+#let fitted(content) = page(layout(room => {
+  let body = block(width: 180mm, content)
   let ratio = calc.min(1, room.height / measure(body).height) * 100%
   place(scale(ratio, origin: top + left, reflow: true, body))
-})
+}))
+
+#if data.code.len() == 0 { fitted(head + tables) } else {
+  fitted(head + code)
+  if tables != none { fitted(tables) }
+}

@@ -11,7 +11,7 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
-from sum21lib.games.sum21 import HIT, Sum21
+from sum21lib.games.sum21 import HIT, STICK, Sum21
 from sum21lib.games.tables.arrays import PADDINGS
 from sum21lib.games.tables.cells import NoTable, Reading, stated_rules
 from sum21lib.games.tables.parts import Part, parts_of
@@ -34,10 +34,11 @@ from sum21lib.support import checks
 from sum21lib.support.reading import typed
 from sum21lib.support.settings import values_of
 
-SWAPPED = "it would score far better with hit and stick swapped"
+SWAPPED = "it is far closer to the best strategy with hit and stick swapped"
 UNIFORM = "it makes the same choice in every cell"
 ASK_FOR_GAME = "if it is for another game than Sum21, give --env (in Python, game)"
 LARGEST_RETURN = 1.001
+CLEAR_AGREEMENT = 0.3
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -212,6 +213,26 @@ def stick_score(game: Sum21) -> float | None:
     return score_of(game, stick_regret(right_rules(game)))
 
 
+def hits_found(game: Game, policy: Ints) -> float:
+    """Of the cells in which hitting is best, the percentage in which the strategy hits."""
+    found = policy[solve(game).policy == HIT]
+    return 100 * float(found.mean()) if found.size else 100.0
+
+
+def agreement(table: Table) -> float:
+    """From 1 for the best strategy to −1 for its opposite. Each cell counts by what is at stake.
+
+    Close calls are noise, but any learner soon knows to stick on the highest sums.
+    """
+    best, q = solve(table.game).q, table.q
+    gaps = best[..., HIT] - best[..., STICK]
+    choices = 2 * table.policy - 1
+    if q is not None:
+        choices = choices * (q[..., HIT] != q[..., STICK])
+    at_stake = np.abs(choices * gaps).sum()
+    return float((choices * gaps).sum() / at_stake) if at_stake else 0.0
+
+
 def scored(table: Table) -> Grade:
     game, policy, q = table.game, table.policy, table.q
     best, value = solve(game), expected_return(game, policy)
@@ -241,7 +262,7 @@ def scored(table: Table) -> Grade:
 
 def _amiss_in_sum21(table: Table, wrong: int) -> Iterator[str]:
     policy, q = table.policy, table.q
-    if 5 * wrong > 4 * policy.size:
+    if agreement(table) < -CLEAR_AGREEMENT:
         yield SWAPPED
     if wrong and not np.ptp(policy):
         yield UNIFORM

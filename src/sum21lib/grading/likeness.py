@@ -1,35 +1,67 @@
-"""Which tables are the same as another student's, or fit other rules. Facts, and no charges."""
+"""Which tables are the same as another, or fit other rules. Facts, and no charges."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
 from sum21lib.games.sum21 import Sum21
 from sum21lib.games.tables.reading import Table
+from sum21lib.grading.grades import Grade
 from sum21lib.grading.marks import Mark
 from sum21lib.grading.mistakes import right_rules
+from sum21lib.grading.rubrics import method_of
+from sum21lib.grading.sheets import Row
 from sum21lib.grading.suspects import suspect
 
 MOST_NAMED = 5
+CLOSE_CALLS = 5
+"""Two good runs may well go wrong in the same few cells."""
 
 
-def identical(marks: Iterable[tuple[str, Mark]]) -> dict[Mark, str]:
-    """From pairs of a student's id and a mark. Exact answers and blank tables agree anyway."""
-    same = defaultdict(list)
-    for student, mark in marks:
-        for table in [mark.grade] if mark.grade else mark.elsewhere:
-            cells = table.policy if table.q is None else table.q + 0.0  # −0 becomes 0.
-            is_exact = table.q is None and mark.grade and not mark.grade.wrong_cells
-            if np.ptp(cells):
-                same[cells.shape, cells.tobytes()].append((student, mark, is_exact))
-    found = {}
-    for group in same.values():
-        for student, mark, is_exact in group:
-            others = [(x, m) for x, m, exact in group if x != student and not (exact and is_exact)]
-            if others:
-                found[mark] = _listed([f"{other} ({each.place})" for other, each in others])
-    return found
+def fingerprint(mark: Mark) -> str:
+    """Of the entries, in each way that they were read. A blank table has none."""
+    tables: list[Grade | Table] = [mark.grade] if mark.grade else [*mark.elsewhere]
+    entries = (x.policy if x.q is None else x.q + 0.0 for x in tables)  # −0 becomes 0.
+    digests = (hashlib.sha256(repr(x.shape).encode() + x.tobytes()) for x in entries if np.ptp(x))
+    return " ".join(f"#{each.hexdigest()[:12]}" for each in digests)
+
+
+def name_twins(rows: list[Row]) -> None:
+    """Fill in `identical_to` between students, and `same_as` among one student's methods."""
+    same, own = defaultdict(list), defaultdict(list)
+    for row in rows:
+        own[row["id"]].append(row)
+        for each in (row["fingerprint"] or "").split():
+            same[each].append(row)
+    for row in rows:
+        if row["fingerprint"]:
+            twins = (x for each in row["fingerprint"].split() for x in same[each])
+            others = [x for x in twins if x["id"] != row["id"] and not _are_right(row, x)]
+            row["identical_to"] = _listed([f"{x['id']} ({_place(x)})" for x in others]) or None
+        if row["strategy"]:
+            row["same_as"] = (
+                _listed([_place(x) for x in own[row["id"]] if _is_reused(row, x)]) or None
+            )
+
+
+def _are_right(*rows: Row) -> bool:
+    """Strategies that are simply the right answer agree anyway."""
+    return all(row["mse"] is None and row["wrong_cells"] == 0 for row in rows)
+
+
+def _is_reused(row: Row, other: Row) -> bool:
+    """A table may well be both in a file and in the report, but not as two methods."""
+    methods = {method_of(row), method_of(other)}
+    if row is other or (methods != {None} and len(methods - {None}) < 2):
+        return False
+    if row["mse"] is not None and other["mse"] is not None:
+        return bool(row["fingerprint"]) and row["fingerprint"] == other["fingerprint"]
+    return row["strategy"] == other["strategy"] and (row["wrong_cells"] or 0) > CLOSE_CALLS
+
+
+def _place(row: Row) -> str:
+    return f"{row['file']}: {row['table']}" if row["table"] else row["file"]
 
 
 class Variants:
@@ -48,23 +80,22 @@ class Variants:
     def fitted_by(self, mark: Mark, own: Sum21) -> str | None:
         if mark.stated in self.names:
             return f"{self.names[mark.stated]}: it states those rules"
-        if mark.grade:
-            games = [
-                own,
-                *(game for game in self._by_shape[mark.grade.policy.shape] if game != own),
-            ]
-            names = [self.names.get(game, "") for game in games]
-            optima = np.array([right_rules(game).optimal_q for game in games])
-            found = suspect(mark.grade.policy, mark.grade.q, (names, optima))
-            return found and f"{found.rule}: {found.evidence}"
         fits = [(t, game) for t in mark.elsewhere for game in self._by_shape[t.policy.shape]]
-        if not fits:
+        if fits:
+            apart, game = min(((_apart(*fit), fit[1]) for fit in fits), key=lambda x: x[0])
+            if not mark.grade or apart < _apart(mark.grade, own):
+                name, wrong = self.names[game], apart[1]
+                return f"{name}: it has that game's size, and {wrong} cells are wrong there"
+        if not mark.grade:
             return None
-        (_, wrong), game = min(((_apart(*fit), fit[1]) for fit in fits), key=lambda x: x[0])
-        return f"{self.names[game]}: it has that game's size, and {wrong} cells are wrong there"
+        games = [own, *(game for game in self._by_shape[mark.grade.policy.shape] if game != own)]
+        names = [self.names.get(game, "") for game in games]
+        optima = np.array([right_rules(game).optimal_q for game in games])
+        found = suspect(mark.grade.policy, mark.grade.q, (names, optima))
+        return found and f"{found.rule}: {found.evidence}"
 
 
-def _apart(table: Table, game: Sum21) -> tuple[float, int]:
+def _apart(table: Table | Grade, game: Sum21) -> tuple[float, int]:
     """In values, if it has them, and in cells."""
     best = right_rules(game).optimal_q
     values = 0.0 if table.q is None else float(np.abs(table.q - best).mean())

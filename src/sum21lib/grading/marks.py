@@ -1,22 +1,30 @@
 """Mark each table in a file by the marker's rules, whatever the file says of its own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from sum21lib.errors import InputError
-from sum21lib.games.sum21 import Sum21
+from sum21lib.games.sum21 import HIT, Sum21
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import Misfit, NoTable, Reading
-from sum21lib.games.tables.parts import Part, parts_of
-from sum21lib.games.tables.reading import Table, grouped, stem_of, table_of
+from sum21lib.games.tables.cells import ByHand, Misfit, NoTable, Reading
+from sum21lib.games.tables.formats import is_document
+from sum21lib.games.tables.parts import NONE_IN_DOCUMENT, Part, parts_of
+from sum21lib.games.tables.reading import ASK_FOR_HIT, Table, grouped, stem_of, table_of
 from sum21lib.games.tables.writing import rules_in_words
-from sum21lib.grading.grades import Grade, scored, stated_game, stated_otherwise
-from sum21lib.grading.rosters import Student
+from sum21lib.grading.grades import (
+    CLEAR_AGREEMENT,
+    Grade,
+    agreement,
+    scored,
+    stated_game,
+    stated_otherwise,
+)
+from sum21lib.grading.owners import unnumbered
+from sum21lib.grading.rosters import Student, words
 from sum21lib.grading.submissions import File
-from sum21lib.grading.yardsticks import Yardstick
 
 _METHODS = {
     "linear-sarsa": "linear|lfa|approx[a-z]*",
@@ -24,6 +32,7 @@ _METHODS = {
     "forward-sarsa": "forwards?",
     "nstep-sarsa": r"(n|[2-9]|\d\d) ?steps?(sarsa)?",
     "q-learning": "q ?learn(ing)?",
+    "expected-sarsa": "expected ?sarsa",
     "monte-carlo": "monte ?carlo|mc",
     "sarsa-lambda": "(sarsa|td) ?(lambda|lamb?da|lam|λ)",
     "td0": "td ?0|(one|1) ?step",
@@ -43,56 +52,51 @@ class Mark:
     error: InputError | None = None
     stated: Sum21 | None = None
     """Other rules that the file states."""
+    episodes: int | None = None
+    """The budget that it states."""
     elsewhere: list[Table] = field(default_factory=list)
-    """A misfit, as it reads in each of the other games that have its size."""
+    """Where it does not fit as it stands: how it reads in each other game that has its size."""
 
     @property
     def is_attempt(self) -> bool:
         return not isinstance(self.error, NoTable)
 
-    @property
-    def place(self) -> str:
-        return f"{self.file}: {self.table}" if self.table else self.file
-
-
-@dataclass(frozen=True)
-class Submission:
-    """All that one student handed in."""
-
-    student: Student
-    game: Sum21
-    yardstick: Yardstick
-    marks: list[Mark]
-
-    def is_low(self, mark: Mark) -> bool | None:
-        """Below what noise accounts for. A linear learner cannot reach what a table can."""
-        score = mark.grade.score if mark.grade else None
-        return (
-            None if score is None or mark.method == "linear-sarsa" else score < self.yardstick.low
-        )
-
 
 class Marker:
-    """Takes one student's files in turn. Values of hitting and of sticking may be two files."""
+    """Takes files in turn. Values of hitting and of sticking may be two files.
 
-    def __init__(self, how: Reading, others: list[Sum21], most: int) -> None:
-        self.how, self.others, self.room = how, others, most
+    In a class, the files are one `student`'s, and `others` are the games of the rest.
+    """
+
+    def __init__(
+        self,
+        how: Reading,
+        most: int,
+        student: Student | None = None,
+        others: Collection[Sum21] = (),
+    ) -> None:
+        self.how, self.room, self.student, self.others = how, most, student, others
         self._marks: list[Mark] = []
-        self._half: tuple[File, str] | None = None
+        self._halves: dict[object, tuple[File, str]] = {}
 
     def add(self, file: File, name: str) -> None:
         """`name` is the path as the student gave it."""
-        first = self._half
-        if not isinstance(self.how.game, Sum21) or not cells.layer_named(PurePosixPath(name).stem):
+        path = PurePosixPath(unnumbered(name) if self.student else name)
+        layer = cells.layer_named(path.stem)
+        if not (layer and isinstance(self.how.game, Sum21) and isinstance(file.content, bytes)):
             self._marks += self._read([(file, name)])
-        elif first and _halves(first[1], name):
+            return
+        stem = path.parent, stem_of(path.stem)
+        other = {"hit": "stick", "stick": "hit", "0": "1", "1": "0"}[layer]
+        if first := self._halves.pop((stem, other), None):
             self._marks += self._read([first, (file, name)])
-            self._half = None
-        else:
-            self._marks, self._half = self.marks(), (file, name)
+            return
+        if twin := self._halves.pop((stem, layer), None):
+            self._marks += self._read([twin])
+        self._halves[stem, layer] = file, name
 
     def marks(self) -> list[Mark]:
-        return self._marks + (self._read([self._half]) if self._half else [])
+        return self._marks + [x for half in self._halves.values() for x in self._read([half])]
 
     def _read(self, files: list[tuple[File, str]]) -> list[Mark]:
         path, parts = " + ".join(file.path for file, _ in files), []
@@ -107,22 +111,25 @@ class Marker:
             if len(groups) > self.room:
                 raise InputError("it was not read, since there are too many tables already")
         except InputError as error:
-            return [
-                Mark(path, files[0][1], error=type(error)(str(error)))
-            ]  # Without frames that hold the file.
+            bare = type(error)(str(error))  # Without frames that hold the file.
+            return [Mark(path, name, method=self._method_in(name), error=bare)]
         marks = [self._mark(group, path, name) for group in groups]
-        attempts = [mark for mark in marks if mark.is_attempt] or marks[:1]
-        self.room -= sum(mark.is_attempt for mark in attempts)
-        if len(attempts) == 1:
+        attempts = [mark for mark in marks if mark.is_attempt]
+        self.room -= len(attempts)
+        if is_document(name):
+            unread = Mark(path, name, method=self._method_in(name), error=ByHand(NONE_IN_DOCUMENT))
+            return attempts or [unread]
+        if len(attempts) < 2:
+            attempts = attempts or marks[:1]
             attempts[0].table = ""
         return attempts
 
     def _mark(self, group: list[Part], path: str, name: str) -> Mark:
         said, table = group[0].said, " + ".join(part.name for part in group)
         stated = re.findall(r"^method=(.*)", said, re.MULTILINE)
-        mark = Mark(
-            path, name, table, _method_in(table, *stated, *reversed(name.split("/")), said[:200])
-        )
+        method = self._method_in(said[:200], name, *stated, group[0].name)
+        mark = Mark(path, name, table, method)
+        mark.episodes = cells.stated_episodes(f"{table}\n{said}\n{name}")
         if isinstance(self.how.game, Sum21):
             with suppress(InputError):
                 if (game := stated_game(said, self.how.game)) != self.how.game:
@@ -131,35 +138,57 @@ class Marker:
             f"it states other rules than it was marked by: {rules_in_words(mark.stated or Sum21())}"
         )
         try:
-            mark.grade = scored(table_of(group, self.how))
+            mark.grade = scored(self._table(group, self.how))
             mark.grade.notes.extend(stated_otherwise(said, self.how.game))
             if mark.stated:
                 mark.grade.notes.append(note)
         except InputError as error:
             reason = str(error).removesuffix("; for other rules, give them or --variant")
             mark.error = type(error)(f"{reason}; {note}" if mark.stated else reason)
-            if isinstance(error, Misfit):
-                mark.elsewhere = list(self._elsewhere(group, error.size))
+        if self.others and (self.how.padding or isinstance(mark.error, Misfit)):
+            mark.elsewhere = list(self._elsewhere(group))
         return mark
 
-    def _elsewhere(self, group: list[Part], size: list[int]) -> Iterator[Table]:
-        """Once for each size that it may have, with or without padding."""
-        for shape, game in {(x.max_card, x.bust_above): x for x in self.others}.items():
-            if {size[0] - shape[0], size[1] - shape[1]} in ({0}, {1}):
-                with suppress(InputError):
-                    yield table_of(group, self.how._replace(game=game))
+    def _table(self, group: list[Part], how: Reading) -> Table:
+        """Students number the actions as they like, so a clear table overrules the marker."""
+        if not self.student:
+            return table_of(group, how)
+        given = HIT if how.hit_is is None else how.hit_is
+        table = table_of(group, how._replace(hit_is=given))
+        if agreement(table) > CLEAR_AGREEMENT and how.hit_is is not None:
+            return table
+        other = table_of(group, how._replace(hit_is=1 - given))
+        if (other.policy == table.policy).all():  # The file itself says.
+            return table
+        hit_is, clearer = max((given, table), (1 - given, other), key=lambda x: agreement(x[1]))
+        if agreement(clearer) > CLEAR_AGREEMENT:
+            clearer.notes.append(f"{hit_is} was read as hit, since the table fits far better so")
+            return clearer
+        if how.hit_is is None:
+            raise InputError(ASK_FOR_HIT)
+        return table
 
+    def _elsewhere(self, group: list[Part]) -> Iterator[Table]:
+        """Once for each size that it may have. The marker's word on padding must not hide one."""
+        try:
+            table_of(group, self.how._replace(hit_is=HIT, padding=None))
+        except Misfit as misfit:
+            size = misfit.size
+            for shape, game in {(x.max_card, x.bust_above): x for x in self.others}.items():
+                is_sized = {size[0] - shape[0], size[1] - shape[1]} in ({0}, {1})
+                if is_sized and shape != self.how.shape:
+                    with suppress(InputError):
+                        yield self._table(group, self.how._replace(game=game))
+        except InputError:
+            return
 
-def _halves(*names: str) -> bool:
-    one, other = (name.removesuffix(PurePosixPath(name).suffix) for name in names)
-    return stem_of(one) == stem_of(other) and cells.layer_named(one) != cells.layer_named(other)
-
-
-def _method_in(*names: str) -> str | None:
-    """By the first name that gives one."""
-    for name in names:
-        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-        for method, pattern in _METHODS.items():
-            if re.search(rf"(?<![a-z])({pattern})(?![a-z])", words):
-                return method
-    return None
+    def _method_in(self, *paths: str) -> str | None:
+        """By the last name that gives one, and by a part of the student's own only if need be."""
+        own = words(self.student.name) if self.student else []
+        for name in reversed("/".join(paths).split("/")):
+            found = words(re.sub(r"(?<=[a-z])(?<!Mc)(?=[A-Z])", " ", name))
+            for text in (" ".join(x for x in found if x not in own), " ".join(found)):
+                for method, pattern in _METHODS.items():
+                    if re.search(rf"(?<![a-z])({pattern})(?![a-z])", text):
+                        return method
+        return None

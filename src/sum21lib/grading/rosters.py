@@ -1,34 +1,29 @@
-"""Read a list of students as Canvas, Moodle or a person saves it, and tell whose a file is."""
+"""Read a list of students as Canvas, Moodle or a person saves it."""
 
-import csv
 import re
 import unicodedata
-from collections import defaultdict
 from dataclasses import dataclass, field
-from io import BytesIO, StringIO
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from sum21lib.errors import InputError
-from sum21lib.games.tables.cells import text_of
-from sum21lib.games.tables.formats import opening
-from sum21lib.support.reading import read_bytes, read_text
+from sum21lib.grading.sheets import read_sheets
 
-LARGEST_ROSTER = 20_000_000
 MOST_STUDENTS = 2_000
 
 _HEADINGS = {
     "id": "id idnumber studentid studentnumber studentno userid sid sisuserid sisloginid username "
-    "login loginid netid identifier otherids",
-    "name": "name student studentname fullname",
-    "first": "firstname givenname first forename",
-    "last": "lastname surname familyname last",
-    "email": "email emailaddress mail",
+    "idnummer matrikelnummer anmeldename login loginid netid identifier otherids",
+    "name": "name student studentname fullname vollstandigername",
+    "first": "firstname givenname first forename vorname",
+    "last": "lastname surname familyname last nachname",
+    "email": "email emailaddress mail emailadresse",
 }
 """Of the columns of ids, a student's first that is filled gives their `id`."""
 _NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total"}
-_CANVAS = re.compile(r"(?:(?P<name>.*?)_)??(?:LATE_|late_)?(?P<id>\d+)_(?:\d+_|(?=\w{4}\.html$))")
-_MOODLE = re.compile(r"(?P<name>[^_]*)_(?P<id>\d+)_assignsubmission(?:_[a-z]+)?_?")
+PARTICIPANT = "Participant"
+"""With a number, Moodle's id for a student in one assignment, whatever the site's language."""
+
+Columns = dict[str, str]
 
 
 @dataclass(eq=False)
@@ -37,24 +32,23 @@ class Student:
     name: str = ""
     email: str = ""
     other_ids: list[str] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict)
     """Their row, by its headings."""
 
-    def is_again(self, new: "Student") -> bool:
-        """In a list that may come from another system, whose ids can clash with these."""
-        same_name = sorted(_words(self.name)) == sorted(_words(new.name))
-        shared = {self.id, *self.other_ids} & {new.id, *new.other_ids}
-        return same_name and (bool(shared) or self.id == self.name)
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, *self.other_ids]
 
 
 def read_roster(path: Path) -> list[Student]:
-    rows = [row for row in _rows(path) if any(row)]
-    top = next((n for n, row in enumerate(rows[:10]) if _is_header(row)), None)
+    sheet = next(iter(read_sheets(path, role).values()), [])
+    rows = [[" ".join(cell.split()) for cell in row] for row in sheet if "".join(row).strip()]
+    top = _header_line(rows)
     header, rows = _implied_header(rows) if top is None else (rows[top], rows[top + 1 :])
     students: dict[str, Student] = {}
     for row in rows:
         student = _student(dict(zip(header, row, strict=False)))
-        if not _folded(student.id) or row == header or _folded(student.name) in _NOT_STUDENTS:
+        if not folded(student.id) or row == header or folded(student.name) in _NOT_STUDENTS:
             continue
         if student.id in students:
             raise InputError(f"{path} lists {student.id!r} twice: give each student their own id")
@@ -64,38 +58,42 @@ def read_roster(path: Path) -> list[Student]:
     return list(students.values())
 
 
-def _rows(path: Path) -> list[list[str]]:
-    rows: list[list[Any]]
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        from python_calamine import load_workbook
-
-        data = read_bytes(path, LARGEST_ROSTER)
-        with opening(str(path)), load_workbook(BytesIO(data)) as book:
-            rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
-    else:
-        text = re.sub(r"^sep=.\n", "", read_text(path, LARGEST_ROSTER))
-        with opening(str(path)):
-            ways = [[*csv.reader(StringIO(text), delimiter=separator)] for separator in ";\t,"]
-        # A header tells the separator. Without one, it is the first that most lines have.
-        rows = max(ways, key=_split_rows)
-    cells = ([text_of(x) if isinstance(x, float) else str(x) for x in row] for row in rows)
-    # An apostrophe keeps a spreadsheet from taking text for a formula.
-    return [[re.sub(r"^'(?=[-=+@])", "", " ".join(x.split())) for x in row] for row in cells]
+def file_names(students: list[Student]) -> dict[str, str]:
+    """For each id, a name that any file system takes, and tells from the others."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for number, student in enumerate(students, 1):
+        name = re.sub(r"[^\w@.-]+", "-", student.id).strip(".-")[:100] or "student"
+        while name.casefold() in taken:
+            name += f"-{number}"
+        taken.add(name.casefold())
+        names[student.id] = name
+    return names
 
 
-def _split_rows(rows: list[list[str]]) -> tuple[int, int]:
-    named = max((sum(map(bool, map(_role, row))) for row in rows[:10]), default=0)
-    return named, sum(len(row) > 1 for row in rows)
+def is_canvas(columns: Columns) -> bool:
+    return list(columns)[:2] in (["Student", "ID"], ["LastName", "FirstName"]) and "ID" in columns
 
 
-def _role(heading: str) -> str | None:
-    return next(
-        (role for role, known in _HEADINGS.items() if _folded(heading) in known.split()), None
-    )
+def is_worksheet(columns: Columns) -> bool:
+    """Moodle's grading worksheet. In another language, it has "Last modified (grade)" to show."""
+    found = re.fullmatch(r"([^\d@]{3,})\d+", next(iter(columns.values()), ""))
+    if not found or "variant" in columns:
+        return False
+    in_brackets = any(heading.endswith((")", "）")) for heading in list(columns)[5:])
+    return in_brackets or found[1].startswith((PARTICIPANT, "Teilnehm"))
 
 
-def _is_header(row: list[str]) -> bool:
-    return any(map(_role, row)) and not any("@" in cell for cell in row)
+def role(heading: str) -> str | None:
+    return next((x for x, known in _HEADINGS.items() if folded(heading) in known.split()), None)
+
+
+def _header_line(rows: list[list[str]]) -> int | None:
+    for line, (row, below) in enumerate(zip(rows[:10], [*rows[1:], []], strict=False)):
+        is_named = any(map(role, row)) and not any("@" in cell for cell in row)
+        if is_named or (len(row) > 5 and is_worksheet(dict(zip(row, below, strict=False)))):
+            return line
+    return None
 
 
 def _implied_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
@@ -115,11 +113,18 @@ def _implied_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     return ["name", "id", "email"], table
 
 
-def _student(columns: dict[str, str]) -> Student:
-    cells = {_folded(heading): cell for heading, cell in reversed(columns.items())}
+def _student(columns: Columns) -> Student:
+    cells = {folded(heading): cell for heading, cell in reversed(columns.items())}
+    if is_worksheet(columns):
+        first, *others = columns.values()
+        cells.pop(folded(next(iter(columns))))
+        cells["identifier"] = f"{PARTICIPANT} {re.findall(r'[0-9]+', first)[-1]}"
+        if "status" not in map(folded, list(columns)[:2]):  # Blind marking hides the names.
+            cells.setdefault("fullname", "".join(others[:1]))
+        cells.setdefault("email", next((cell for cell in others[:4] if "@" in cell), ""))
     found = {
-        role: [cells[heading] for heading in known.split() if cells.get(heading)]
-        for role, known in _HEADINGS.items()
+        kind: [cells[heading] for heading in known.split() if cells.get(heading)]
+        for kind, known in _HEADINGS.items()
     }
     name = " ".join(found["name"][:1] or found["first"][:1] + found["last"][:1])
     email = "".join(found["email"][:1])
@@ -128,81 +133,12 @@ def _student(columns: dict[str, str]) -> Student:
     return Student(own, name, email, [each for each in ids if each != own], columns)
 
 
-class Owner(NamedTuple):
-    student: Student | None
-    name: str
-    """The file's path without what the course's system put before it."""
-    why_not: str = ""
-    account: str = ""
-    """The system's number for the student, if it was their name that matched."""
-
-
-class Owners:
-    """The outermost part of a path that names a student decides: the rest is theirs to choose."""
-
-    def __init__(self, students: list[Student]) -> None:
-        self._ids, self._names = defaultdict(list), defaultdict(list)
-        for each in students:
-            ids = [each.id, *each.other_ids, each.email, each.email.partition("@")[0]]
-            words = _words(each.name)
-            turns = {"".join(words[n:] + words[:n]) for n in range(len(words))}
-            for key in set(map(_folded, ids)) - {""} - turns:
-                self._ids[key].append(each)
-            for key in turns:
-                self._names[key].append(each)
-
-    def of(self, path: str) -> Owner:
-        parts = path.split("/")
-        for depth, part in enumerate(parts):
-            inner = "/".join(parts[depth:])
-            if found := _MOODLE.match(part) or _CANVAS.match(part):
-                number = f"participant {found['id']}" if found.re is _MOODLE else found["id"]
-                owner = self._of_account(found["name"] or "", number, inner[found.end() :])
-                # A marker's own folder, such as 2027_01_04, can look like Canvas's naming.
-                if owner.student or found.re is _MOODLE or (found["name"] and "." in part):
-                    return owner
-            if named := self._named_in(part):
-                return self._one_of(named, inner, "put one's id in the file's name")
-        return Owner(None, path, "its name holds no student's id or name")
-
-    def _of_account(self, name: str, number: str, rest: str) -> Owner:
-        rest = rest.lstrip("/")
-        by_id = self._ids.get(_folded(number), [])
-        by_name = self._names.get(_folded(name)) or self._ids.get(_folded(name), [])
-        if agreed := [each for each in by_id if not by_name or each in by_name]:
-            return self._one_of(agreed, rest, "give them different ids")
-        if by_id:
-            return Owner(
-                None, rest, f"its id is {by_id[0].id}'s, but its name is {by_name[0].id}'s"
-            )
-        fix = f"add {number!r} to the right student's other_ids in roster.csv"
-        return self._one_of(by_name, rest, fix)._replace(account=number)
-
-    def _named_in(self, part: str) -> list[Student]:
-        """The longest run of words that is an id or a name. A short number must come first."""
-        words = _words(re.sub(r"\.\w{1,5}$", "", part))[:20]
-        runs = [(a, "".join(words[a:b])) for b in range(len(words) + 1) for a in range(b)]
-        for start, key in sorted(runs, key=lambda run: (run[0] > 0, -len(run[1]))):
-            if (named := self._ids.get(key) or self._names.get(key)) and (
-                len(key) > 3 or not start
-            ):
-                return named
-        return []
-
-    @staticmethod
-    def _one_of(students: list[Student], name: str, fix: str) -> Owner:
-        if len(students) == 1:
-            return Owner(students[0], name)
-        fits = " and ".join(student.id for student in students) or "no one on the roster"
-        return Owner(None, name, f"its name fits {fits}: {fix}")
-
-
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     """Without case, accents or apostrophes, which the systems drop from names of files."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     plain = "".join(x for x in letters if not unicodedata.combining(x) and x not in "'’`")
     return re.findall(r"[^\W_]+", plain)
 
 
-def _folded(text: str) -> str:
-    return "".join(_words(text))
+def folded(text: str) -> str:
+    return "".join(words(text))

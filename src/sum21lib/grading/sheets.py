@@ -1,13 +1,63 @@
-"""Rows as a workbook or as CSV. What students named or typed stays text."""
+"""Rows to and from a workbook or CSV. What students named or typed stays text."""
 
 import csv
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO, StringIO
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
+from sum21lib.errors import InputError
+from sum21lib.games.tables.cells import text_of
+from sum21lib.games.tables.formats import opening
+from sum21lib.support.outputs import save
+from sum21lib.support.reading import read_bytes, read_text
+
+Row = dict[str, Any]
 Rows = Sequence[Mapping[str, Any]]
+Sheets = Mapping[str, tuple[Rows, Sequence[str]]]
+LARGEST_SHEET = 50_000_000
 WIDEST = 60
+SUFFIXES = (".xlsx", ".csv")
+HIDDEN = ("strategy", "fingerprint", "by_rubric")
+"""Columns that are there for the next run, and not for the reader."""
+
+
+def read_sheets(path: Path, is_heading: Callable[[str], object]) -> dict[str, list[list[str]]]:
+    """The cells as text, by the sheet's name. A CSV file is one sheet."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        from python_calamine import load_workbook
+
+        data = read_bytes(path, LARGEST_SHEET)
+        with opening(str(path)), load_workbook(BytesIO(data)) as book:
+            sheets = (book.get_sheet_by_name(x, load_merged_cells=False) for x in book.sheet_names)
+            return {x.name: [[*map(_text, row)] for row in x.to_python()] for x in sheets}
+
+    def fit(rows: list[list[str]]) -> tuple[int, int]:
+        """A header tells the separator. Without one, it is the first that most lines have."""
+        named = max((sum(map(bool, map(is_heading, row))) for row in rows[:10]), default=0)
+        return named, sum(len(row) > 1 for row in rows)
+
+    text = re.sub(r"^sep=.\n", "", read_text(path, LARGEST_SHEET))
+    with opening(str(path)):
+        rows = max(([*csv.reader(StringIO(text), delimiter=x)] for x in ";\t,"), key=fit)
+    # An apostrophe keeps a spreadsheet from taking text for a formula.
+    return {"": [[re.sub(r"^'(?=\s*[-=+@])", "", cell) for cell in row] for row in rows]}
+
+
+def _text(cell: Any) -> str:
+    return text_of(cell) if isinstance(cell, float) else str(cell)
+
+
+def check_sheet(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"the sheet's name must end in {' or '.join(SUFFIXES)}, not {path}")
+
+
+def write_sheet(path: Path, rows: Rows, columns: Sequence[str]) -> None:
+    is_csv = path.suffix.lower() == ".csv"
+    save(path, csv_bytes(rows, columns) if is_csv else xlsx_bytes({"Grades": (rows, columns)}))
 
 
 def printable(text: str) -> str:
@@ -15,32 +65,39 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(x if x.isprintable() else "\ufffd" for x in text)
 
 
-def xlsx_bytes(sheets: Mapping[str, tuple[Rows, Sequence[str]]]) -> bytes:
-    from openpyxl import Workbook
+def xlsx_bytes(sheets: Sheets, earlier: Path | None = None, shown: str = "") -> bytes:
+    """The other sheets of an `earlier` workbook follow these. It opens at the one `shown`."""
+    from openpyxl import Workbook, load_workbook
     from openpyxl.styles import Font
 
-    book = Workbook()
-    book.remove(book.active)
-    for title, (rows, columns) in sheets.items():
-        sheet = book.create_sheet(title)
+    with opening(str(earlier)):
+        book = load_workbook(earlier) if earlier else Workbook()
+    for sheet in book.worksheets:
+        sheet.sheet_view.tabSelected = False
+        if sheet.title in sheets or not earlier:
+            book.remove(sheet)
+    for place, (title, (rows, columns)) in enumerate(sheets.items()):
+        sheet = book.create_sheet(title, place)
         sheet.freeze_panes = "B2"
         for column, name in enumerate(columns, 1):
             heading = sheet.cell(1, column, name)
-            heading.font, width = Font(bold=True), len(name) + 2
+            heading.font, heading.data_type, width = Font(bold=True), "s", len(name) + 2
             for line, row in enumerate(rows, 2):
-                value = row[name]
+                value = row.get(name)
                 if isinstance(value, float) and not isfinite(value):
                     value = str(value)  # A workbook has no such number.
                 if isinstance(value, str):
                     sheet.cell(line, column, value).data_type = "s"  # Or =1+1 would be a formula.
                     width = max(width, len(value))
-                elif isinstance(value, float):
-                    form = "0.0" if name.endswith(("score", "low")) else "0.000000"
+                elif isinstance(value, float) and round(value, 2) != value:
+                    form = "0.0" if name.endswith(("score", "low", "found")) else "0.000000"
                     sheet.cell(line, column, value).number_format = form
                 elif value is not None:
                     sheet.cell(line, column, value)
-            sheet.column_dimensions[heading.column_letter].width = min(max(width, 9), WIDEST) + 2
+            size = sheet.column_dimensions[heading.column_letter]
+            size.width, size.hidden = min(max(width, 9), WIDEST) + 2, name in HIDDEN
         sheet.auto_filter.ref = sheet.dimensions
+    book.active = book[shown] if shown else 0
     book.save(file := BytesIO())
     return file.getvalue()
 
@@ -50,7 +107,7 @@ def csv_bytes(rows: Rows, columns: Sequence[str]) -> bytes:
 
     def inert(value: Any) -> Any:
         runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if runs else value
+        return f"'{value}" if runs and value != "-" else value
 
     writer = csv.writer(file := StringIO())
     writer.writerows(map(inert, line) for line in [columns, *(map(x.get, columns) for x in rows)])

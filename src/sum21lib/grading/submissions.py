@@ -1,6 +1,7 @@
 """The files in a folder or a zip, one at a time. Nothing is unpacked to disk or run."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,14 +11,16 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 from sum21lib.errors import InputError
-from sum21lib.games.tables.formats import LARGEST_FILE, opening, refuse_other_kinds, unzipped
+from sum21lib.games.tables.formats import opening, refuse_other_kinds, size_limit, unzipped
 from sum21lib.games.tables.parts import first_bytes
 
 MOST_FILES = 50_000
 LARGEST_INNER_ZIPS = (100_000_000, 10_000_000)
 """A zip that a student hands in, and a zip inside that."""
-MOST_INNER_FILES, LARGEST_INNER_TABLES = 1_000, 30_000_000
+MOST_INNER_FILES, LARGEST_INNER_TABLES = 1_000, 60_000_000
 _CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "venv", "site-packages")
+_SET_ASIDE = re.compile(r"(.*\.)?kept(-\d+)?(?(1)(\.\w+)?)|before-upgrade(-\d+)?")
+"""What sum21 itself keeps of files that it has replaced."""
 
 Read = Callable[[int], bytes]
 Listing = list[tuple[str, Read]]
@@ -26,6 +29,9 @@ Listing = list[tuple[str, Read]]
 class File(NamedTuple):
     path: str
     content: bytes | InputError
+    """As a table."""
+    read: Read
+    """Whatever it holds, until the next file is asked for."""
 
 
 def files_in(source: Path, skip: Collection[Path], done: Callable[[float], None]) -> Iterator[File]:
@@ -52,7 +58,8 @@ def _opened(listing: Listing, source: Path, done: Callable[[float], None]) -> It
             size += len(file.content) if isinstance(file.content, bytes) else 0
             if count == MOST_INNER_FILES or size > LARGEST_INNER_TABLES:
                 limit = f"{MOST_INNER_FILES:,} files and {LARGEST_INNER_TABLES:,} bytes of tables"
-                yield File(path, InputError(f"the rest was not read: a zip's limit is {limit}"))
+                error = InputError(f"the rest was not read: a zip's limit is {limit}")
+                yield File(path, error, lambda _: b"")
                 break
             yield file
         done((number + 1) / len(listing))
@@ -62,7 +69,7 @@ def _expanded(path: str, read: Read, levels: int) -> Iterator[File]:
     try:
         refuse_other_kinds(b"", path)
         if not path.lower().endswith(".zip"):
-            yield File(path, read(LARGEST_FILE))
+            yield File(path, read(size_limit(path)), read)
             return
         if not levels:
             raise InputError("this zip lies inside too many others")
@@ -75,7 +82,7 @@ def _expanded(path: str, read: Read, levels: int) -> Iterator[File]:
         if not members:
             raise InputError("this zip is empty")
     except InputError as error:
-        yield File(path, error.with_traceback(None))
+        yield File(path, error.with_traceback(None), read)
         return
     for name, inner in members:
         yield from _expanded(f"{path}/{name}", inner, levels - 1)
@@ -100,11 +107,18 @@ def _folder(folder: Path, skip: set[Path]) -> Listing:
         ]
         for path in (Path(parent, name) for name in names if not _is_clutter(name)):
             if path.is_file() and path.resolve() not in skip:
-                listing.append((path.relative_to(folder).as_posix(), partial(first_bytes, path)))
+                read = _refuse_link if path.is_symlink() else partial(first_bytes, path)
+                listing.append((path.relative_to(folder).as_posix(), read))
         if len(listing) > MOST_FILES:
             break
     return listing
 
 
+def _refuse_link(_: int) -> bytes:
+    """It may lead to a key, or to someone else's work."""
+    raise InputError("this is a link to another file, and links are not followed")
+
+
 def _is_clutter(name: str) -> bool:
-    return name in _CLUTTER or (name.startswith((".", "~$")) and name not in (".", ".."))
+    is_hidden = name.startswith((".", "~$")) and name not in (".", "..")
+    return is_hidden or name in _CLUTTER or bool(_SET_ASIDE.fullmatch(name))

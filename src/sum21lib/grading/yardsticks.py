@@ -12,7 +12,7 @@ import numpy as np
 
 from sum21lib.errors import Sum21Error
 from sum21lib.games.sum21 import Sum21
-from sum21lib.grading.grades import score_of
+from sum21lib.grading.grades import hits_found, score_of
 from sum21lib.mdp import solve
 from sum21lib.support import checks
 from sum21lib.support.cache import Cache, key
@@ -21,9 +21,9 @@ from sum21lib.support.progress import Progress
 from sum21lib.support.seeds import fan_out, seed_range
 
 METHODS = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning", "monte-carlo")
-SEEDS = 3
+SEEDS = 5
 EPISODES = 100_000
-DEVIATIONS = 3
+DEVIATIONS = 3.5
 
 Task = tuple[Sum21, int]
 """A game, and the episodes that its students were to play."""
@@ -31,19 +31,30 @@ Task = tuple[Sum21, int]
 
 @dataclass(frozen=True)
 class Yardstick:
+    game: Sum21
     episodes: int
-    scores: dict[str, list[float]]
-    """Of each method's runs."""
+    runs: dict[str, list[tuple[float, float]]]
+    """The score and the hits found, in each method's runs."""
 
     def typical(self, method: str | None) -> float:
-        """The mean of all, for a method that is unknown or is not among them."""
-        return fmean(self.scores.get(method or "") or map(fmean, self.scores.values()))
+        """The mean score, which for a method that is not among them is that of all."""
+        runs = self.runs.get(method or "") or [x for each in self.runs.values() for x in each]
+        return fmean(score for score, _ in runs)
+
+    def floors(self, method: str | None) -> list[float]:
+        """Of the score and of the hits found. For another method, they are the lowest of all."""
+        return self._floors.get(method or "") or np.min([*self._floors.values()], axis=0).tolist()
 
     @cached_property
-    def low(self) -> float:
-        """Well below the weakest method's mean, by the spread from seed to seed."""
-        spread = float(np.var(list(self.scores.values()), axis=1, ddof=1).mean() ** 0.5)
-        return min(map(fmean, self.scores.values())) - DEVIATIONS * spread
+    def _floors(self) -> dict[str, list[float]]:
+        """Well below each method's mean. Its few seeds tell the spread poorly, so all count."""
+        runs = np.array([*self.runs.values()])
+        spread = np.sqrt(runs.var(axis=1, ddof=1).mean(axis=0))
+        return dict(zip(self.runs, (runs.mean(axis=1) - DEVIATIONS * spread).tolist(), strict=True))
+
+    @property
+    def best(self) -> float:
+        return max(score for runs in self.runs.values() for score, _ in runs)
 
 
 def checked_episodes(episodes: object) -> int:
@@ -61,7 +72,7 @@ def yardsticks(
             for task, [scores] in fan_out(_measure, lacking, range(1), None, progress).items():
                 cache.put(key("yardstick", task), scores)
                 saved[task] = scores
-    return {task: Yardstick(task[1], json.loads(scores or "")) for task, scores in saved.items()}
+    return {task: Yardstick(*task, json.loads(scores or "")) for task, scores in saved.items()}
 
 
 def _cache_in(folder: Path | None) -> Cache:
@@ -77,11 +88,14 @@ def _measure(task: Task, _: int, progress: Progress) -> bytes:
 
     game, episodes = task
     best = solve(game)
-    scores: dict[str, list[float]] = {}
+    scores: dict[str, list[tuple[float, float]]] = {}
     for method in METHODS:
         # Methods that shared their seeds would share their luck.
         seeds = range(SEEDS * len(scores), SEEDS * (len(scores) + 1))
         runs = (train(game, method, seed=s, episodes=episodes, schedule="textbook") for s in seeds)
-        scores[method] = [score_of(game, best.regret(run.policy)) or 0.0 for run in runs]
+        scores[method] = [
+            (score_of(game, best.regret(run.policy)) or 0.0, hits_found(game, run.policy))
+            for run in runs
+        ]
         progress(len(scores) / len(METHODS))
     return json.dumps(scores).encode()

@@ -16,6 +16,7 @@ Cell = float | str
 """A finite number, or text. A blank is the empty string."""
 
 LARGEST_VALUE = 1e100
+TO_READ = "to read by hand"
 CHOICE = ""
 """The layer of a table that holds actions."""
 LAYERS = {STICK: "stick", HIT: "hit"}
@@ -34,6 +35,9 @@ _NUMBER_FIRST = re.compile(rf"(?<![\d.])([01])(?:{_MEANS}|\s+(?=\w+s\b))({_NAME}
 _NAME_FIRST = re.compile(rf"\b({_NAME}){_MEANS}([01])(?!\d|\.\d)")
 _LABEL = re.compile(r"(?:(?:dealer|player|card|sum|total)[^\d-]{0,12}|[dp][ _=]?)(\d{1,3})")
 _RULE = re.compile(rf"\b({'|'.join(RULES)})\s*[:=]\s*(\d+(?:[./]\d+)?(?:e-\d+)?)")
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "million": 10**6}
+_COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,12}(?:\.\d+)?(?:e\+?\d{1,2})?) ?(k|million|m)?"
+_EPISODES = re.compile(rf"\bepisodes ?[=:] ?{_COUNT}\b|(?<![\w.=]){_COUNT} ?(?:episodes|eps?)\b")
 _NOISE = re.compile(r"(?:np|numpy)\.\w+|dtype=\w+|(?<=[A-Z]): -?\d+>|\w['’]s\b|\b[a-z] ?=")
 _ATOM = re.compile(
     rf"(?<!\d)[-−]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|(?<![a-z])(?:{_NAME}|h|s|true|false|nan)(?![a-z])",
@@ -43,6 +47,10 @@ _ATOM = re.compile(
 
 class NoTable(InputError):
     """It is something else, such as a report or a learning curve, and no faulty table."""
+
+
+class ByHand(NoTable):
+    """It is a document, which may show tables that cannot be read out of it."""
 
 
 class Misfit(InputError):
@@ -204,6 +212,14 @@ def stated_hit(text: str) -> int | None:
 def stated_rules(text: str) -> dict[str, str]:
     """Rules given as in an answer key's last line."""
     return dict(_RULE.findall(text))
+
+
+def stated_episodes(text: str) -> int | None:
+    """The first budget that is given, as in "episodes=1e6" or "after 500,000 episodes"."""
+    if not (found := _EPISODES.search(text.lower().replace("_", " "))):
+        return None
+    digits, unit = found[1] or found[3], found[2] or found[4] or ""
+    return round(float(digits.replace(",", "")) * _UNITS[unit])
 
 
 def shown(cell: Cell) -> str:

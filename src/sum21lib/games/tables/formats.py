@@ -15,22 +15,27 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 
 from sum21lib.errors import InputError
-from sum21lib.games.tables.cells import NoTable, Row, atoms, cell_of, skeleton
+from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable, Row, atoms, cell_of, skeleton
 from sum21lib.games.tables.matlab import variables
 from sum21lib.games.tables.printed import printed_objects
 
 LARGEST_FILE = 1_000_000
+LARGEST_DOCUMENT = 30_000_000
 LARGEST_UNZIPPED = 5_000_000
 MOST_SHEETS = 20
 MOST_ROWS = 6_000
 MOST_CELLS = 100_000
 WANTED = "save the table as CSV (UTF-8), XLSX, NPY or JSON"
 
-_KINDS = {
+DOCUMENTS = (".docx", ".ipynb")
+
+_BY_HAND = {
     "a PDF": ((b"%PDF",), ".pdf"),
+    "a document": ((b"{\\rtf",), ".doc .odt .pptx .html .htm"),
+}
+_KINDS = {
     "a picture": ((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"), ".png .jpg .jpeg .gif .svg .eps"),
-    "a document": ((b"{\\rtf",), ".docx .doc .odt .pptx .html .htm"),
-    "code, which is never run": ((), ".py .pyc .ipynb .m .jl .r .c .cpp .h .java .lua .sh"),
+    "code": ((), ".py .pyc .m .jl .r .c .cpp .h .java .lua .sh"),
     "a file of settings": ((), ".yaml .yml .toml .cfg .ini"),
 }
 _REFUSED = {
@@ -54,12 +59,26 @@ class Rows(list[Row]):
     """Those of one sheet or text that are not blank."""
 
 
+class Document(list[tuple[str, Any]]):
+    """What may be tables in a DOCX or a notebook, each with the words that name it."""
+
+
+def is_document(name: str) -> bool:
+    return name.lower().endswith(DOCUMENTS)
+
+
+def size_limit(name: str) -> int:
+    return LARGEST_DOCUMENT if is_document(name) else LARGEST_FILE
+
+
 def open_bytes(data: bytes, name: str, smallest: int) -> Any:
     """The content decides among the formats that are read, since names are often wrong.
 
     A printed table has at least `smallest` tokens.
     """
     refuse_other_kinds(b"", name)
+    if is_document(name):
+        return _document(data, name, smallest)
     with suppress(ValueError, RecursionError):
         if len(data) <= LARGEST_FILE:
             return json.loads(data)
@@ -76,16 +95,43 @@ def open_bytes(data: bytes, name: str, smallest: int) -> Any:
     if b"\0" in data:
         raise NoTable(f"this is not UTF-8 text or a known format: {WANTED}")
     # Only titles hold letters beyond ASCII, so a legacy code page does no harm.
-    text = data.decode("utf-8-sig", errors="replace")
+    return _text(data.decode("utf-8-sig", errors="replace"), smallest)
+
+
+def _text(text: str, smallest: int) -> dict[str, Any] | Rows:
     return printed_objects(text, smallest) or rows_of(split(text))
+
+
+def _document(data: bytes, name: str, smallest: int) -> Document:
+    """Small tables and long logs are passed over."""
+    from sum21lib.games.tables.documents import notebook_blocks, word_blocks
+
+    if len(data) > LARGEST_DOCUMENT:
+        raise InputError(f"the file is larger than the limit of {LARGEST_DOCUMENT:,} bytes")
+    if name.lower().endswith(".ipynb"):
+        with opening("notebook"):
+            blocks = list(notebook_blocks(json.loads(data)))
+    else:
+        with opening("DOCX"), ZipFile(BytesIO(data)) as archive:
+            xml = unzipped(archive, archive.getinfo("word/document.xml"), LARGEST_DOCUMENT)
+            blocks = list(word_blocks(xml))
+    found = Document()
+    for words, block in blocks:
+        with suppress(InputError):
+            if not isinstance(block, str):
+                if sum(map(len, block)) >= smallest:
+                    found.append((words, rows_of(block)))
+            elif smallest <= len(block) <= LARGEST_FILE:
+                found.append((words, _text(block, smallest)))
+    return found
 
 
 def refuse_other_kinds(data: bytes, name: str) -> None:
     suffix = PurePath(name).suffix.lower()
-    for kinds, fault in ((_KINDS, NoTable), (_REFUSED, InputError)):
+    for kinds, fault in ((_BY_HAND, ByHand), (_KINDS, NoTable), (_REFUSED, InputError)):
         for kind, (starts, suffixes) in kinds.items():
             if data.startswith(starts) or suffix in suffixes.split():
-                raise fault(f"this is {kind}: {WANTED}")
+                raise fault(f"this is {kind}: {TO_READ if fault is ByHand else WANTED}")
 
 
 def rows_of(lines: Iterable[Sequence[Any]]) -> Rows:

@@ -119,10 +119,10 @@ def _unnamed_columns(body: list[Row], shape: Shape) -> tuple[Columns, Layers]:
     """The state comes first. Sums run higher than cards, which tells the two apart."""
     widest = max(body, key=lambda row: len(row.filled))
     first, second, third, *fourth = (c for c, cell in enumerate(widest.cells) if cell != "")
-    tops = [max(cells.label(row.at(c)) or 0 for row in body) for c in (first, second)]
-    if tops[0] == tops[1] or shape[0] == shape[1]:
+    totals = [sum(cells.label(row.at(c)) or 0 for row in body) for c in (first, second)]
+    if totals[0] == totals[1] or shape[0] == shape[1]:
         raise InputError("add a header row that names the columns dealer and player")
-    states = (first, second) if tops[0] < tops[1] else (second, first)
+    states = (first, second) if totals[0] < totals[1] else (second, first)
     if 2 * sum(len(row.filled) == 4 for row in body) < len(body):
         return states, {CHOICE: third}
     if _lists_states_twice(body, states):

@@ -9,14 +9,15 @@ import numpy as np
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import RULES, Sum21
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import NoTable
-from sum21lib.games.tables.formats import LARGEST_FILE, Rows, open_bytes, rows_of, split
+from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable
+from sum21lib.games.tables.formats import Document, Rows, open_bytes, rows_of, size_limit, split
 from sum21lib.games.tables.general.names import action_named, key_of, state_numbers
 from sum21lib.games.tables.mappings import BOOKKEEPING, holds_states
 from sum21lib.games.tables.printed import SMALLEST
 from sum21lib.mdp import Game
 
 MOST_PARTS = 200
+NONE_IN_DOCUMENT = f"{TO_READ}, since no table could be read out of this document"
 
 
 class Part(NamedTuple):
@@ -30,10 +31,12 @@ class Part(NamedTuple):
 def parts_of(source: Any, game: Game, file: str = "") -> list[Part]:
     """`source` is a path, the bytes of the named file, or an object."""
     if isinstance(source, Path):
-        source, file = first_bytes(source, LARGEST_FILE), source.name
+        source, file = first_bytes(source, size_limit(source.name)), source.name
     said: list[str] = []
     try:
         content = open_bytes(source, file, _smallest(game)) if isinstance(source, bytes) else source
+        if isinstance(content, Document):
+            return _parts_of_document(content, game)
         found = list(_walk(content, "", said, game))
     except RecursionError:
         raise InputError("it is nested too deeply to be a table") from None
@@ -45,6 +48,19 @@ def parts_of(source: Any, game: Game, file: str = "") -> list[Part]:
         said.append("1 = hit")  # Our own JSON.
     text = "\n".join(said)
     return [Part(name, each, text) for name, each in found]
+
+
+def _parts_of_document(document: Document, game: Game) -> list[Part]:
+    """Each table has only its own caption and titles to speak for it."""
+    parts = []
+    for words, block in document:
+        said = [words]
+        found = list(_walk(block, "", said, game))
+        for name, content in found:
+            parts.append(Part(" / ".join(filter(None, [words, name])), content, "\n".join(said)))
+    if not parts:
+        raise ByHand(NONE_IN_DOCUMENT)
+    return parts[:MOST_PARTS]
 
 
 def first_bytes(path: Path, limit: int) -> bytes:

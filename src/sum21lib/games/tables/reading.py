@@ -63,22 +63,21 @@ def read_table(
 def only_table(parts: list[Part], how: Reading) -> Table:
     """A sheet of notes may be passed over, but not another attempt at the table."""
     groups = grouped(parts, how)
-    tables, others = {}, []
+    tables, others = [], []
     for group in groups:
         try:
-            tables[group[0].name] = table_of(group, how)
+            tables.append((group[0].name, table_of(group, how)))
         except InputError as error:
             where = f"{shown(group[0].name)}: " if len(groups) > 1 else ""
             error.args = (f"{where}{error}",)
             others.append(error)
     faults = [error for error in others if not isinstance(error, NoTable)]
-    if len({table.policy.tobytes() for table in tables.values()}) > 1:
-        raise SeveralTables(
-            f"the tables {', '.join(map(shown, tables))} differ: keep one, or use grade_folder"
-        )
+    if len({table.policy.tobytes() for _, table in tables}) > 1:
+        names = ", ".join(shown(name) for name, _ in tables)
+        raise SeveralTables(f"the tables {names} differ: keep one, or use grade_folder")
     if faults or not tables:
         raise (faults or others)[0]
-    return max(tables.values(), key=lambda table: table.q is not None)
+    return max((table for _, table in tables), key=lambda table: table.q is not None)
 
 
 def grouped(parts: list[Part], how: Reading) -> list[list[Part]]:
@@ -137,7 +136,7 @@ def _blocks(part: Part, shape: tuple[int, int]) -> Iterator[Part]:
         yield part
         return
     for caption, rows in found:
-        name = f"{part.name} {caption or f'line {rows[0].line}'}".strip()
+        name = " / ".join(filter(None, [part.name, caption or f"line {rows[0].line}"]))
         yield part._replace(name=name, content=rows)
 
 

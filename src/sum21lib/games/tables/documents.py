@@ -1,0 +1,117 @@
+"""The tables and the printed text in a DOCX or a notebook, each under the words that name it."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from lxml import etree
+
+Block = tuple[str, list[list[str]] | str]
+"""A name, and the cells of a table or else text. A name is a heading and a caption, with a /."""
+
+WIDEST_SPAN, LONGEST_NAME = 130, 80
+_NUMBERED = re.compile(r"(?:tab\w*|fig\w*)\.?\s*[\d.]+\s*[:.–—-]?\s*", re.IGNORECASE)
+_HEADING = re.compile(r"^#+ +(.*)", re.MULTILINE)
+_ENTRIES = re.compile(r"[\W\d_HSe]*")
+
+
+def word_blocks(xml: bytes) -> Iterator[Block]:
+    """From word/document.xml. A caption stands above its table, unless they all stand below."""
+    body = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+    pieces = list(_pieces(body))
+    tables = [n for n, (kind, _) in enumerate(pieces) if kind == "table"]
+    captions = {n for n, (kind, _) in enumerate(pieces) if kind == "caption"}
+    below = sum(n + 1 in captions for n in tables) > sum(n - 1 in captions for n in tables)
+    heading = words = ""
+    for n, (kind, content) in enumerate(pieces):
+        if kind == "heading":
+            heading, words = content, ""
+        elif kind != "table":
+            words = content
+        else:
+            caption = pieces[n + 1][1] if below and n + 1 in captions else words
+            yield _name(heading, _NUMBERED.sub("", caption)), content
+
+
+def _pieces(body: Any) -> Iterator[tuple[str, Any]]:
+    """Paragraphs of nothing but entries were pasted from a program's output, and make a table."""
+    found: list[tuple[str, Any]] = []
+    for element in body.iter("{*}p", "{*}tbl"):
+        if element.tag.endswith("}tbl"):
+            rows = element.iterfind("{*}tr")
+            found.append(("table", [_word_row(row) for row in rows]))
+        elif next(element.iterancestors("{*}tbl"), None) is None and (text := _text(element)):
+            found.append((_kind(text, _value(element, "{*}pPr/{*}pStyle")), text))
+    for kind, run in groupby(found, lambda piece: piece[0]):
+        if kind == "printed":
+            yield "table", "\n".join(text for _, text in run)
+        else:
+            yield from run
+
+
+def _kind(text: str, style: str) -> str:
+    if _ENTRIES.fullmatch(text) or text.count("\n") > 5:
+        return "printed"
+    if _NUMBERED.match(text) or style == "Caption":
+        return "caption"
+    return "heading" if re.fullmatch(r"\D+[1-9]", style) else "text"  # In any language.
+
+
+def _word_row(row: Any) -> list[str]:
+    cells = row.iterfind("{*}tc")
+    return [x for c in cells for x in _spread(_text(c), _value(c, "{*}tcPr/{*}gridSpan"))]
+
+
+def _text(element: Any) -> str:
+    gaps = {"br": "\n", "tab": "\t", "p": " "}
+    parts = element.iter("{*}t", "{*}br", "{*}tab", "{*}p")
+    return "".join(gaps.get(etree.QName(x).localname) or x.text or "" for x in parts).strip()
+
+
+def _value(element: Any, path: str) -> str:
+    return "".join(value for found in element.iterfind(path) for value in found.attrib.values())
+
+
+def notebook_blocks(notebook: dict[str, Any]) -> Iterator[Block]:
+    """The outputs that were saved, and tables in Markdown. Nothing is run."""
+    heading = ""
+    for cell in notebook["cells"]:
+        source = "".join(cell["source"])
+        if cell["cell_type"] == "markdown":
+            heading = [heading, *_HEADING.findall(source)][-1]
+            if "|" in source:
+                yield _name(heading, ""), source
+            continue
+        # The last line of code, or else the last that was printed, says what is shown.
+        words = source.strip().rpartition("\n")[2]
+        for is_stream, outputs in groupby(cell.get("outputs", []), lambda output: "text" in output):
+            if is_stream:
+                text = "".join("".join(x["text"]) for x in outputs if x["name"] == "stdout")
+                yield _name(heading, words), text
+                words = text.strip().rpartition("\n")[2]
+            else:
+                shown = (each for x in outputs for each in _shown(x.get("data", {})))
+                yield from ((_name(heading, words), each) for each in shown)
+
+
+def _shown(data: dict[str, Any]) -> Iterator[list[list[str]] | str]:
+    html = "".join(data.get("text/html", ""))
+    if "<table" not in html:
+        yield "".join(data.get("text/markdown") or data.get("text/plain", ""))
+        return
+    for table in etree.HTML(html.encode(), etree.HTMLParser(encoding="utf-8")).iter("table"):
+        yield [
+            [x for cell in row for x in _spread("".join(cell.itertext()), cell.get("colspan", ""))]
+            for row in table.iter("tr")
+        ]
+
+
+def _spread(text: str, span: str) -> list[str]:
+    """A merged cell, and blanks for the columns that it covers."""
+    return [text, *[""] * (min(int(span or 1), WIDEST_SPAN) - 1)]
+
+
+def _name(heading: str, caption: str) -> str:
+    parts = (" ".join(x.replace("/", " ").split())[:LONGEST_NAME] for x in (heading, caption))
+    return " / ".join(filter(None, parts))

@@ -1,0 +1,180 @@
+"""One student's scripts and notebooks, and the checker's verdicts on them."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from sum21lib.errors import InputError
+from sum21lib.games.sum21 import Sum21
+from sum21lib.games.tables.formats import LARGEST_DOCUMENT
+from sum21lib.grading.learners import styles
+from sum21lib.grading.learners.verdicts import FAILED, STATUS, UNCHECKED, HomeworkCheck, MethodCheck
+from sum21lib.grading.owners import Owner, replaced, unnumbered
+from sum21lib.grading.sheets import Row, printable
+from sum21lib.grading.submissions import File
+from sum21lib.support.settings import values_of
+
+NOT_RUN = "not run"
+PYTHON = (".py", ".ipynb")
+OTHER_LANGUAGES = (".m", ".jl", ".r", ".c", ".cpp", ".java", ".lua")
+MOST_BYTES = 100_000_000
+"""Of one student's code, and the files that it may load."""
+MOST_PROGRAMS, MOST_VERDICTS, MOST_LINES, LONGEST_LINE = 40, 20, 8, 400
+SHIPPED_ANSWER = "### BEGIN SOLUTION"
+
+
+class Upload(NamedTuple):
+    path: str
+    owner: Owner
+    copy: Path
+    digest: bytes
+
+
+class Programs:
+    """Takes one student's files in turn. Those that code may need wait in the `store`."""
+
+    def __init__(self, store: str | None) -> None:
+        self._store, self._room = store, MOST_BYTES
+        self._uploads: list[Upload] = []
+
+    def add(self, file: File, owner: Owner) -> None:
+        if not (self._store or _is_code(owner.name)):
+            return
+        copy, data = Path(), b""
+        with suppress(InputError):  # A file that cannot be read is named among the tables.
+            data = file.read(min(LARGEST_DOCUMENT, max(self._room, 0)))
+        self._room -= len(data)
+        if self._store:
+            copy = Path(self._store, f"{id(self)}-{len(self._uploads)}")
+            copy.write_bytes(data)
+        self._uploads.append(
+            Upload(printable(file.path), owner, copy, hashlib.sha256(data).digest())
+        )
+
+    def rows(self, game: Sum21, sandbox: bool) -> list[Row]:
+        """One for each verdict. Without a store, one for each file, which was not run."""
+        old = replaced(each.owner for each in self._uploads)
+        uploads = [each for each in self._uploads if each.owner not in old]
+        code = [each for each in uploads if _is_code(each.owner.name)]
+        digest = hashlib.sha256(b"".join(sorted(each.digest for each in code))).hexdigest()
+        if self._store and code:
+            with TemporaryDirectory(dir=self._store, ignore_cleanup_errors=True) as folder:
+                rows = _checked(_unpacked(uploads, Path(folder)), Path(folder), game, sandbox)
+        else:
+            rows = [{"file": each.path, "verdict": NOT_RUN} for each in code]
+        return [row | {"fingerprint": f"#{digest[:12]}"} for row in rows]
+
+
+def _is_code(name: str) -> bool:
+    return name.lower().endswith(PYTHON + OTHER_LANGUAGES)
+
+
+def _unpacked(uploads: list[Upload], folder: Path) -> dict[str, Upload]:
+    """The code, by its path in the folder. env-1.py is also there as env.py, to be imported."""
+    code = {}
+    for number, each in enumerate(sorted(uploads, key=lambda each: -each.owner.upload)):
+        parts = [re.sub(r'[\x00-\x1f\\:*?"<>|]', "_", x) for x in each.owner.name.split("/")]
+        name = "/".join(part for part in parts if part.strip(". "))
+        try:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).hardlink_to(each.copy)
+        except (OSError, UnicodeError):  # The name is taken, or too long.
+            name = f"file-{number}{PurePosixPath(name).suffix[:10]}"
+            (folder / name).hardlink_to(each.copy)
+        if _is_code(name):
+            code[name] = each
+    for each in uploads:
+        if each.owner.upload and "/" not in each.owner.name:
+            with suppress(OSError, ValueError):
+                (folder / Path(unnumbered(each.owner.name)).name).hardlink_to(each.copy)
+    return dict(sorted(code.items()))
+
+
+def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) -> list[Row]:
+    from sum21lib.grading.sandbox import run_module
+
+    sources = {name: _source(folder / name) for name in code}
+    everything = "\n".join(sources.values())
+    imported = set(re.findall(r"\w+", " ".join(re.findall(r"^.*\bimport\b.*", everything, re.M))))
+    helpers = {name for name in code if PurePosixPath(unnumbered(name)).stem in imported}
+    # One of each text, since an output folder holds copies of its notebooks.
+    distinct = {text: name for name, text in reversed(sources.items()) if text.strip()}
+    checks, waiting = {}, []
+    for name in sorted(distinct.values(), key=lambda name: (name in helpers, name)):
+        if not name.lower().endswith(PYTHON):
+            checks[name] = _unchecked(name, "only Python can be checked")
+        elif SHIPPED_ANSWER in sources[name] and "sum21lib" in sources[name]:
+            checks[name] = _unchecked(name, "it has the marks of the solution that sum21 ships")
+        elif name not in helpers or "__main__" in sources[name] or styles.hinted(sources[name]):
+            waiting.append(name)
+    request = json.dumps({"files": waiting[:MOST_PROGRAMS], "rules": values_of(game)})
+    ran = run_module("sum21lib.grading.runner", request, folder, sandbox)
+    lines = iter(ran.output.splitlines())
+    for number, name in enumerate(waiting):
+        why = ran.ending if number < MOST_PROGRAMS else f"only {MOST_PROGRAMS} files are run"
+        checks[name] = _read(next(lines, "")) or _unchecked(name, why)
+
+    mentions = ", ".join(sorted(styles.hinted("\n".join([*code, everything]))))
+    rows = [
+        row | {"file": code[name].path, "mentions": mentions}
+        for name, found in checks.items()
+        for row in found
+        if row["verdict"] != UNCHECKED or row["method"] or name not in helpers
+    ]
+    if not rows:
+        name = next(iter(code))
+        rows = [x | {"file": code[name].path} for x in _unchecked(name, "no learner was found")]
+    return rows
+
+
+def _source(path: Path) -> str:
+    """Of a notebook, its code. One of our starters is cut off before the cells that train."""
+    text = path.read_text("utf-8-sig", errors="replace")
+    if path.suffix.lower() != ".ipynb":
+        return text
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        notebook = json.loads(text)
+        cells = notebook["cells"]
+        marked = (cell.get("metadata", {}).get("nbgrader", {}) for cell in cells)
+        ends = [n for n, marks in enumerate(marked, 1) if marks.get("solution")]
+        if "sum21lib.studies" in _code_in(cells) or (ends and "sum21lib" in _code_in(cells)):
+            cells = cells[: max(ends, default=0)]
+            path.write_text(json.dumps(notebook | {"cells": cells}))
+        return _code_in(cells)
+    return text
+
+
+def _code_in(cells: list[dict[str, Any]]) -> str:
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+
+
+def _read(line: str) -> list[Row]:
+    """What left the sandbox may be anything."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        check = HomeworkCheck.from_dict(json.loads(line))
+        fault = check.game if check.game is not None and check.game.verdict == FAILED else None
+        return [_row(run, fault) for run in check.runs[:MOST_VERDICTS] if run.verdict in STATUS]
+    return []
+
+
+def _unchecked(name: str, why: str) -> list[Row]:
+    return [_row(MethodCheck(UNCHECKED, f"{name}: {why}."), None)]
+
+
+def _row(run: MethodCheck, game_fault: MethodCheck | None) -> Row:
+    method = run.method if run.method in styles.TITLES else None
+    predicts = method in styles.PREDICTIONS and styles.PREDICTIONS[method] in run.statement
+    return {
+        "method": f"{method} prediction" if predicts else method,
+        "verdict": run.verdict,
+        "details": _lines(run),
+        "game_fault": None if game_fault is None else _lines(game_fault),
+    }
+
+
+def _lines(check: MethodCheck) -> str:
+    return "\n".join(printable(x[:LONGEST_LINE]) for x in str(check).splitlines()[:MOST_LINES])

@@ -1,0 +1,25 @@
+"""The program in the sandbox: it checks one student's files, and prints a line of JSON for each."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from sum21lib.errors import InputError
+from sum21lib.grading.homework.files import check_homework
+from sum21lib.grading.learners.verdicts import UNCHECKED, HomeworkCheck, MethodCheck
+
+
+def main() -> None:
+    request, folder = json.loads(sys.argv[1]), Path.cwd()
+    for name in request["files"]:
+        os.chdir((folder / name).parent)
+        try:
+            check = check_homework(folder / name, **request["rules"])
+        except (InputError, OSError, ValueError) as error:
+            check = HomeworkCheck([MethodCheck(UNCHECKED, f"{name}: {error}.")])
+        print(json.dumps(check.as_dict()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
