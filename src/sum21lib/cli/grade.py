@@ -24,6 +24,7 @@ SHEET = Path("outputs", "grades.xlsx")
 VARIANTS = Path("outputs", "variants")
 MOST_REMARKS = 30
 FOR_A_CLASS = ("feedback", "gradebook", "rubric", "run_code", "no_sandbox", "episodes")
+LABELS = {"notes": "note", "flags": "flag"}
 PICTURES = (".png", ".svg")
 
 
@@ -256,7 +257,13 @@ def _starters(made: "Class") -> dict[str, Path]:
 
 def _remarks(rows: list[dict[str, Any]], *kinds: str) -> list[str]:
     parts = (
-        (row.get("id"), row["file"], row["table"], kind.rstrip("s").replace("_", " "), row[kind])
+        (
+            row.get("id"),
+            row["file"],
+            row["table"],
+            LABELS.get(kind, kind.replace("_", " ")),
+            row[kind],
+        )
         for row in rows
         for kind in filter(row.get, kinds)
     )

@@ -29,6 +29,7 @@ from sum21lib.grading.owners import Owner, Owners, replaced
 from sum21lib.grading.programs import Programs
 from sum21lib.grading.results import ClassGrades
 from sum21lib.grading.rubrics import load_rubric
+from sum21lib.grading.sandbox import check_sandbox
 from sum21lib.grading.sheets import Row, printable
 from sum21lib.grading.submissions import MOST_FILES, files_in
 from sum21lib.grading.yardsticks import Yardstick, checked_episodes, yardsticks
@@ -98,8 +99,6 @@ def grade_class(
     chosen = None if rubric is None else load_rubric(Path(rubric))
     episodes = None if episodes is None else checked_episodes(episodes)
     if run_code and sandbox:
-        from sum21lib.grading.sandbox import check_sandbox
-
         check_sandbox([Path(submissions), course.folder, *skip])
     tasks = {x.id: course.task_of(x, how.game, episodes) for x in course.students}
     holders: dict[Sum21, tuple[str, list[str]]] = {}
@@ -171,11 +170,19 @@ def _worth_a_row(account: Account) -> list[Mark]:
         named = PurePosixPath(mark.name).name == "optimal.csv"
         return named and mark.grade is not None and not mark.grade.wrong_cells
 
-    own = [mark for mark in marks if mark.is_attempt and not is_the_solvers(mark)]
-    if not any(mark.grade for mark in own):
-        return [mark for mark in marks if not mark.name.lower().endswith(".py")]
-    documents = (mark for mark in marks if isinstance(mark.error, ByHand))
-    return own + [mark for mark in documents if not mark.name.lower().endswith(".ipynb")]
+    graded = {mark.method for mark in marks if mark.grade and not is_the_solvers(mark)}
+
+    def may_show_a_table(mark: Mark) -> bool:
+        """A report may, and so may a picture that is named for a method which has no table."""
+        if mark.name.lower().endswith(".py"):
+            return False
+        if not graded or (mark.method and mark.method not in graded):
+            return True
+        return isinstance(mark.error, ByHand) and not (mark.method and mark.name.endswith(".ipynb"))
+
+    if graded:
+        marks = [mark for mark in marks if not is_the_solvers(mark)]
+    return [mark for mark in marks if mark.is_attempt or may_show_a_table(mark)]
 
 
 def _reply_to(account: Account) -> str:

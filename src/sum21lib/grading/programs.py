@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from contextlib import suppress
+from itertools import chain, repeat
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from sum21lib.games.tables.formats import LARGEST_DOCUMENT
 from sum21lib.grading.learners import styles
 from sum21lib.grading.learners.verdicts import FAILED, STATUS, UNCHECKED, HomeworkCheck, MethodCheck
 from sum21lib.grading.owners import Owner, replaced, unnumbered
+from sum21lib.grading.sandbox import run_module
 from sum21lib.grading.sheets import Row, printable
 from sum21lib.grading.submissions import File
 from sum21lib.support.settings import values_of
@@ -95,40 +97,41 @@ def _unpacked(uploads: list[Upload], folder: Path) -> dict[str, Upload]:
 
 
 def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) -> list[Row]:
-    from sum21lib.grading.sandbox import run_module
-
     sources = {name: _source(folder / name) for name in code}
     everything = "\n".join(sources.values())
-    imported = set(re.findall(r"\w+", " ".join(re.findall(r"^.*\bimport\b.*", everything, re.M))))
-    helpers = {name for name in code if PurePosixPath(unnumbered(name)).stem in imported}
+    imports = " ".join(line for line in everything.splitlines() if "import " in line)
+    imported = {*re.findall(r"\w+", imports), "__init__", "setup"}
+    modules = [name for name in code if PurePosixPath(unnumbered(name)).stem in imported]
     # One of each text, since an output folder holds copies of its notebooks.
     distinct = {text: name for name, text in reversed(sources.items()) if text.strip()}
     checks, waiting = {}, []
-    for name in sorted(distinct.values(), key=lambda name: (name in helpers, name)):
+    for name in sorted(distinct.values(), key=lambda name: (name in modules, name)):
         if not name.lower().endswith(PYTHON):
             checks[name] = _unchecked(name, "only Python can be checked")
         elif SHIPPED_ANSWER in sources[name] and "sum21lib" in sources[name]:
-            checks[name] = _unchecked(name, "it has the marks of the solution that sum21 ships")
-        elif name not in helpers or "__main__" in sources[name] or styles.hinted(sources[name]):
+            checks[name] = _unchecked(name, "it has the markers of the solution that sum21 ships")
+        elif len(waiting) == MOST_PROGRAMS:
+            checks[name] = _unchecked(name, f"only {MOST_PROGRAMS} files are run")
+        elif name not in modules or "__main__" in sources[name] or styles.hinted(sources[name]):
             waiting.append(name)
-    request = json.dumps({"files": waiting[:MOST_PROGRAMS], "rules": values_of(game)})
-    ran = run_module("sum21lib.grading.runner", request, folder, sandbox)
-    lines = iter(ran.output.splitlines())
-    for number, name in enumerate(waiting):
-        why = ran.ending if number < MOST_PROGRAMS else f"only {MOST_PROGRAMS} files are run"
-        checks[name] = _read(next(lines, "")) or _unchecked(name, why)
+    request = {"files": waiting, "modules": [x for x in waiting if x in modules]}
+    argument = json.dumps(request | {"rules": values_of(game)})
+    ran = run_module("sum21lib.grading.runner", argument, folder, sandbox)
+    for name, line in zip(waiting, chain(ran.output.splitlines(), repeat("")), strict=False):
+        if line != json.dumps(None):
+            checks[name] = _read(line) or _unchecked(name, ran.ending)
 
-    mentions = ", ".join(sorted(styles.hinted("\n".join([*code, everything]))))
-    rows = [
-        row | {"file": code[name].path, "mentions": mentions}
-        for name, found in checks.items()
-        for row in found
-        if row["verdict"] != UNCHECKED or row["method"] or name not in helpers
+    # That a module of helpers trains nothing is no news.
+    verdicts = [(name, row) for name, rows in checks.items() for row in rows]
+    telling = [
+        (name, row)
+        for name, row in verdicts
+        if row["verdict"] != UNCHECKED or row["method"] or name not in modules
     ]
-    if not rows:
-        name = next(iter(code))
-        rows = [x | {"file": code[name].path} for x in _unchecked(name, "no learner was found")]
-    return rows
+    first = next(iter(code))
+    verdicts = telling or verdicts or [(first, _unchecked(first, "no learner was found")[0])]
+    mentions = ", ".join(sorted(styles.hinted("\n".join([*code, everything]))))
+    return [row | {"file": code[name].path, "mentions": mentions or None} for name, row in verdicts]
 
 
 def _source(path: Path) -> str:

@@ -12,12 +12,18 @@ from sum21lib.grading.learners.verdicts import UNCHECKED, HomeworkCheck, MethodC
 
 def main() -> None:
     request, folder = json.loads(sys.argv[1]), Path.cwd()
+    statements = ""
     for name in request["files"]:
-        os.chdir((folder / name).parent)
+        path = folder / name
+        if name in request["modules"] and f" at {path.name}, line" in statements:
+            print(json.dumps(None), flush=True)  # A file that imports it has run its learner.
+            continue
+        os.chdir(path.parent)
         try:
-            check = check_homework(folder / name, **request["rules"])
+            check = check_homework(path, **request["rules"])
         except (InputError, OSError, ValueError) as error:
             check = HomeworkCheck([MethodCheck(UNCHECKED, f"{name}: {error}.")])
+        statements += "".join(run.statement for run in check.runs if run.verdict != UNCHECKED)
         print(json.dumps(check.as_dict()), flush=True)
 
 
