@@ -16,7 +16,8 @@ from sum21lib import InputError, Sum21, grade_class, grade_folder, make_class, s
 from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.mistakes import Rules, common_mistakes
-from sum21lib.grading.rosters import Owners, read_roster
+from sum21lib.grading.owners import Owners
+from sum21lib.grading.rosters import read_roster
 from sum21lib.support.settings import values_of
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Easy21 (77),Current Score
@@ -40,6 +41,10 @@ ROSTERS = {
     "Vorname,Nachname,ID-Nummer,Institution,Abteilung,E-Mail-Adresse\n"
     + MOODLE.split("\n", 1)[1]: ["0071", "sam@example.org"],
     'Identifier,"Full name",Status\n"Participant 7","Zoë Åberg",Submitted\n': ["Participant 7"],
+    'ID,"Vollständiger Name",Status\nTeilnehmer/in7,"Zoë Åberg",\n': ["Participant 7"],
+    "Código,Nombre completo,Estado,Nota,Máxima,Cambio,Fecha (nota)\nParticipante7,Zoë,,,9,,\n": [
+        "Participant 7"
+    ],
     "LastName,FirstName,ID\n    Points Possible,,\nÅberg,Zoë,101\nStudent,Test,9\n": ["101"],
     "Zoë Åberg\n\nSam O'Neil\n": ["Zoë Åberg", "Sam O'Neil"],
     "Åberg, Zoë\nO'Neil, Sam\nCher\n": ["Åberg, Zoë", "O'Neil, Sam", "Cher"],
@@ -94,6 +99,13 @@ def test_a_roster_in_a_workbook_and_bad_ones(tmp_path):
         (CANVAS, "all/liwei_LATE_104_5002_103_5_q-1.npy", "104"),
         (CANVAS, "oneilsam_102_text.html", "102"),
         (CANVAS, "oneilsam_101_5003_q.npy", None),
+        (CANVAS, "oneilsam_777_5003_q.npy", None),
+        (CANVAS, "oneilsam_777_5003_hw/q.npy", None),
+        (CANVAS, "oneil_sam102_question_101_5551_q.csv", "102"),
+        (CANVAS, "berg_zo101_question_77_5551_q.csv", "101"),
+        (CANVAS, "oneil_sam777_question_102_5551_q.csv", None),
+        ("id,name\n23,Group 1\n123,Sam\n", "group_123_question_7_8_q.csv", "23"),
+        ("Identifier,Full name\nParticipant 7,Sam\n", "Sam_8_assignsubmission_file/q.csv", None),
         (CANVAS, "gone_777_5003_zaberg.npy", None),
         (CANVAS, "anon_Xk3p9_5003_q.npy", None),
         (CANVAS, "2027_01_04/wli2/soneil.csv", "104"),
@@ -171,9 +183,9 @@ def test_a_late_student_changes_no_one_elses(course, tmp_path):
     later = CANVAS.replace('"Åberg', '"Aa, New",100,,,RL,,\n"Åberg').replace(
         '"Li, Wei",103,0073,wli,RL', ""
     )
-    made = make_class(folder, roster_of(tmp_path, later), seed=5)
+    made = make_class(folder, roster_of(tmp_path, later), seed=5, episodes=100)
     assert {path: path.read_bytes() for path in before} == before
-    assert (folder / "roster.csv").read_bytes() == roster + b'100,variant-07,"Aa, New",,,30000\r\n'
+    assert (folder / "roster.csv").read_bytes() == roster + b'100,variant-07,"Aa, New",,,100\r\n'
     assert len(set(made.games.values())) == 7
     (folder / "handout/variant-02.yaml").unlink()
     with pytest.raises(InputError, match="no file for 102's variant"):
@@ -185,6 +197,32 @@ def test_a_second_list_adds_to_what_is_known_of_each_student(tmp_path):
     for text in lists:
         made = make_class(tmp_path / "class", roster_of(tmp_path, text), count=1, episodes=100)
     assert [(x.id, x.other_ids) for x in made.students] == [("Wei Li", ["1", "2"]), ("2", [])]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "Identifier,Full name,Status\nParticipant 7,Zoë Åberg,\nParticipant 8,Sam van O'Neil,\n",
+        "ID,Vollständiger Name,Status\nTeilnehmer/in7,Zoë Åberg,\n",
+        'Student,ID\n"Åberg, Zoë",1\n"van O\'Neil, Sam",2\n',
+    ],
+    ids=["worksheet", "German", "renumbered"],
+)
+def test_another_export_of_the_same_class_adds_no_one(tmp_path, second):
+    for text in (MOODLE, second):
+        made = make_class(tmp_path / "class", roster_of(tmp_path, text), count=1, episodes=100)
+    assert [x.id for x in made.students] == ["0071", "sam@example.org"]
+    assert made.students[0].other_ids in (["Participant 7"], ["1"])
+
+
+def test_a_namesake_is_not_guessed(tmp_path):
+    def enrol(text):
+        return make_class(tmp_path / "class", roster_of(tmp_path, text), count=1, episodes=100)
+
+    enrol("id,name\n1,Wei Li\n")
+    assert [x.id for x in enrol("id,name\n2,Wei Li\n").students] == ["1", "2"]
+    with pytest.raises(InputError, match="more than one student is called Wei Li"):
+        enrol("Identifier,Full name\nParticipant 7,Wei Li\nParticipant 8,Wei Li\n")
 
 
 def test_each_table_is_marked_by_its_students_variant(grades, course):
@@ -202,7 +240,8 @@ def test_each_table_is_marked_by_its_students_variant(grades, course):
     assert "states other rules" in rows["105"]["notes"]
     assert [row["id"] for row in grades.nothing_readable] == ["104", "106"]
     assert [row["file"] for row in grades.unmatched] == ["../../outside.csv", "gone_777_8_q.npy"]
-    assert [row["id"] for row in grades.alike] == ["101", "104"]
+    assert {row["id"] for row in grades.alike if row["identical_to"]} == {"101", "104"}
+    assert [row["file"][-10:] for row in grades.by_hand] == ["report.pdf"]
     assert rows["101"]["identical_to"] == "104 (liwei_104_6_mine.npy)"
     assert rows["104"]["fits_variant"].startswith("variant-01 (101)")
     assert not list(course.parent.parent.glob("outside.csv"))
@@ -213,14 +252,17 @@ def test_the_command_writes_the_sheet_and_a_page_each(course, tmp_path, capsys):
     assert main(list(map(str, [*words, "--out", tmp_path / "a.xlsx", "--feedback", tmp_path]))) == 0
     assert "marked 6 tables from 4 of 6 students" in capsys.readouterr().out
     book = load_workbook(tmp_path / "a.xlsx")
-    assert [sheet.max_row for sheet in book] == [11, 3, 3, 3]
+    assert [sheet.max_row for sheet in book] == [12, 7, 2, 2, 3, 3, 5]
     pages = {path.stem: PdfReader(path).pages for path in tmp_path.glob("*.pdf")}
     assert [len(each) for each in pages.values()] == [1] * 6
     text = {name: " ".join(each[0].extract_text().split()) for name, each in pages.items()}
-    assert "Noise" in text["101"] and "swapped" in text["101"] and "104" not in text["101"]
+    assert (
+        "within the range" in text["101"] and "swapped" in text["101"] and "104" not in text["101"]
+    )
     assert "the dealer hits on" in text["103"] and "Dearest mistakes" in text["103"]
     assert "#emph[x], =Eve" in text["105"]
-    assert "nothing was handed in" in text["106"]
+    assert "No file could be matched" in text["106"]
+    assert zipfile.ZipFile(tmp_path / "upload.zip").namelist()[0] == "abergzoe_101_3_feedback.pdf"
 
 
 def test_namesakes_on_moodle_are_told_apart_by_the_marker(tmp_path):

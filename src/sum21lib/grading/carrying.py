@@ -4,7 +4,7 @@ The sheet is the only record, so it may be sorted, mailed, or opened on another 
 """
 
 import json
-import math
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -29,6 +29,7 @@ from sum21lib.grading.sheets import Row, read_sheets
 from sum21lib.support.reading import typed
 
 COLUMNS = {GRADES: TABLE_COLUMNS, MARKS: MARK_COLUMNS + LAST_MARK_COLUMNS, CODE: CODE_COLUMNS}
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d\d?)?")
 
 
 def csv_paths(path: Path) -> dict[str, Path]:
@@ -99,9 +100,7 @@ def _parsed(row: Row, title: str) -> Row:
 
 def _number(cell: str) -> Any:
     """Text stays as it is, and so do 7/10 and 0071."""
-    value = typed(cell.replace(",", "."))
-    is_plain = "/" not in cell and not (cell[:2].isdigit() and cell.startswith("0"))
-    return value if is_plain and type(value) in (int, float) and math.isfinite(value) else cell
+    return typed(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else cell
 
 
 def merged(

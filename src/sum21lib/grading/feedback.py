@@ -29,6 +29,7 @@ from sum21lib.support.reading import spelt
 
 UPLOAD = "upload.zip"
 MOST_TABLES, MOST_FAULTS, MOST_MISTAKES, MOST_VERDICTS = 6, 3, 3, 10
+LONGEST_TITLE = 48
 _log = logging.getLogger(__name__)
 
 
@@ -86,6 +87,8 @@ def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
     graded = [row for row in each.tables if row["score"] is not None]
     graded.sort(key=lambda row: method_of(row) not in rubric.table)
     faults = [_fault(row, owners) for row in each.tables if row["error"]]
+    if rubric.code and not each.code and any(row["file"] for row in each.tables):
+        faults.insert(0, "No script or notebook was among your files.")
     left_out = len(graded[MOST_TABLES:] + faults[MOST_FAULTS:])
     about = [mark["id"] if mark["name"] else None, mark["variant"]]
     return {
@@ -152,7 +155,7 @@ def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
     figures = {"Textbook learner {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
     figures["wrong cells {:g}"] = "wrong_cells"
     return drawing | {
-        "title": _cut(_title(row, owners), 48),
+        "title": _cut(_title(row, owners), LONGEST_TITLE),
         "score": f"Score {row['score']:.1f}".replace("-", "−"),
         "figures": " · ".join(x.format(row[n]) for x, n in figures.items() if row[n] is not None),
         "finding": _cut(_finding(row), 400),
@@ -203,7 +206,8 @@ def _title(row: Row, owners: Owners) -> str:
     name = PurePosixPath(owners.of(row["file"].rpartition(" + ")[2]).name).name
     if not row["table"]:
         return name
-    return row["table"] if len(name + row["table"]) > 46 else f"{name}: {row['table']}"
+    whole = f"{name}: {row['table']}"
+    return whole if len(whole) <= LONGEST_TITLE else row["table"].rpartition(" / ")[2]
 
 
 def _rules(game: Sum21) -> str:

@@ -36,6 +36,13 @@ class Upload(NamedTuple):
     digest: bytes
 
 
+class Program(NamedTuple):
+    source: str
+    """Of a notebook, its code."""
+    method: str | None = None
+    """The one that it was handed out for."""
+
+
 class Programs:
     """Takes one student's files in turn. Those that code may need wait in the `store`."""
 
@@ -97,7 +104,8 @@ def _unpacked(uploads: list[Upload], folder: Path) -> dict[str, Upload]:
 
 
 def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) -> list[Row]:
-    sources = {name: _source(folder / name) for name in code}
+    programs = {name: _program(folder / name) for name in code}
+    sources = {name: program.source for name, program in programs.items()}
     everything = "\n".join(sources.values())
     imports = " ".join(line for line in everything.splitlines() if "import " in line)
     imported = {*re.findall(r"\w+", imports), "__init__", "setup"}
@@ -114,9 +122,9 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
             checks[name] = _unchecked(name, f"only {MOST_PROGRAMS} files are run")
         elif name not in modules or "__main__" in sources[name] or styles.hinted(sources[name]):
             waiting.append(name)
-    request = {"files": waiting, "modules": [x for x in waiting if x in modules]}
-    argument = json.dumps(request | {"rules": values_of(game)})
-    ran = run_module("sum21lib.grading.runner", argument, folder, sandbox)
+    files = [(name, programs[name].method, name in modules) for name in waiting]
+    request = json.dumps({"files": files, "rules": values_of(game)})
+    ran = run_module("sum21lib.grading.runner", request, folder, sandbox)
     for name, line in zip(waiting, chain(ran.output.splitlines(), repeat("")), strict=False):
         if line != json.dumps(None):
             checks[name] = _read(line) or _unchecked(name, ran.ending)
@@ -134,21 +142,23 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
     return [row | {"file": code[name].path, "mentions": mentions or None} for name, row in verdicts]
 
 
-def _source(path: Path) -> str:
-    """Of a notebook, its code. One of our starters is cut off before the cells that train."""
+def _program(path: Path) -> Program:
+    """Our starters are cut off before the cells that train, and their main notebook is not run."""
     text = path.read_text("utf-8-sig", errors="replace")
     if path.suffix.lower() != ".ipynb":
-        return text
+        return Program(text)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         notebook = json.loads(text)
-        cells = notebook["cells"]
-        marked = (cell.get("metadata", {}).get("nbgrader", {}) for cell in cells)
-        ends = [n for n, marks in enumerate(marked, 1) if marks.get("solution")]
-        if "sum21lib.studies" in _code_in(cells) or (ends and "sum21lib" in _code_in(cells)):
-            cells = cells[: max(ends, default=0)]
-            path.write_text(json.dumps(notebook | {"cells": cells}))
-        return _code_in(cells)
-    return text
+        cells, source = notebook["cells"], _code_in(notebook["cells"])
+        marked = enumerate((cell.get("metadata", {}).get("nbgrader", {}) for cell in cells), 1)
+        answers = {n: marks["grade_id"] for n, marks in marked if marks.get("solution")}
+        if not (answers and "sum21lib" in source):
+            return Program("" if "gather_sections(" in source else source)
+        cells = cells[: max(answers)]
+        path.write_text(json.dumps(notebook | {"cells": cells}))
+        asked = {method for each in answers.values() for method in styles.hinted(each)[:1]}
+        return Program(_code_in(cells), asked.pop() if len(asked) == 1 else None)
+    return Program(text)
 
 
 def _code_in(cells: list[dict[str, Any]]) -> str:

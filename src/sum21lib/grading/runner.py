@@ -13,14 +13,14 @@ from sum21lib.grading.learners.verdicts import UNCHECKED, HomeworkCheck, MethodC
 def main() -> None:
     request, folder = json.loads(sys.argv[1]), Path.cwd()
     statements = ""
-    for name in request["files"]:
+    for name, method, is_module in request["files"]:
         path = folder / name
-        if name in request["modules"] and f" at {path.name}, line" in statements:
+        if is_module and f" at {path.name}, line" in statements:
             print(json.dumps(None), flush=True)  # A file that imports it has run its learner.
             continue
         os.chdir(path.parent)
         try:
-            check = check_homework(path, **request["rules"])
+            check = check_homework(path, method, **request["rules"])
         except (InputError, OSError, ValueError) as error:
             check = HomeworkCheck([MethodCheck(UNCHECKED, f"{name}: {error}.")])
         statements += "".join(run.statement for run in check.runs if run.verdict != UNCHECKED)

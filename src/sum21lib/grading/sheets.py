@@ -106,6 +106,8 @@ def csv_bytes(rows: Rows, columns: Sequence[str]) -> bytes:
     """Excel needs the byte-order mark to read UTF-8, so only plain ASCII may go without."""
 
     def inert(value: Any) -> Any:
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
         runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{value}" if runs and value != "-" else value
 

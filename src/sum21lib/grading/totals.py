@@ -27,6 +27,8 @@ def total_row(rubric: Rubric, shares: dict[str, Share], earlier: Row, is_changed
             raise InputError(f"{earlier['id']}'s {name} must be a number, not {typed[name]!r}")
         if isinstance(share, str) and name not in typed and "mark" not in typed:
             open_items[share].append(name)
+        if typed.get(name, 0) > rubric.points[name]:
+            open_items["you typed more than the rubric's points"].append(name)
     points: list[Any] = [typed.get(name, given[name]) for name in shares]
     given["mark"] = None if None in points else round(sum(points), 2)
 

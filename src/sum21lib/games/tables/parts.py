@@ -13,7 +13,7 @@ from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable
 from sum21lib.games.tables.formats import Document, Rows, open_bytes, rows_of, size_limit, split
 from sum21lib.games.tables.general.names import action_named, key_of, state_numbers
 from sum21lib.games.tables.mappings import BOOKKEEPING, holds_states
-from sum21lib.games.tables.printed import SMALLEST
+from sum21lib.games.tables.printed import SMALLEST, UNNAMED
 from sum21lib.mdp import Game
 
 MOST_PARTS = 200
@@ -57,7 +57,8 @@ def _parts_of_document(document: Document, game: Game) -> list[Part]:
         said = [words]
         found = list(_walk(block, "", said, game))
         for name, content in found:
-            parts.append(Part(" / ".join(filter(None, [words, name])), content, "\n".join(said)))
+            name = words if name in ("", UNNAMED) else f"{words} / {name}".removeprefix(" / ")
+            parts.append(Part(name, content, "\n".join(said)))
     if not parts:
         raise ByHand(NONE_IN_DOCUMENT)
     return parts[:MOST_PARTS]

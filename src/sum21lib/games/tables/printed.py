@@ -8,6 +8,7 @@ from sum21lib.errors import InputError
 SMALLEST = 130
 """Tokens. In Sum21, brackets around fewer hold a row or a state, and not a table."""
 DEEPEST = 12
+UNNAMED = "table"
 
 _DROPPED = re.compile(
     r"defaultdict(?=\()|(?<=defaultdict\()[^{\n]{0,200}|\b(?:dtype|device|grad_fn)=[^,)]*"
@@ -28,7 +29,7 @@ def printed_objects(text: str, smallest: int) -> dict[str, Any]:
         if len(tokens) >= smallest and (tokens[-1] in "]}" or not text[: opening.start()].strip()):
             around.append(text[end : opening.start()])
             lines = re.sub(r"\w+\((<.*)?$|^[^\n(]*\)", "", around[-1][-500:]).split("\n")
-            name = next((x.strip(" :=\r") for x in reversed(lines) if x.strip()), "table")
+            name = next((x.strip(" :=\r") for x in reversed(lines) if x.strip()), UNNAMED)
             found[f"{name} {len(found) + 1}" if name in found else name] = _parse(tokens)
             end = start
     return found and found | {"": "\n".join([*around, text[end:]])}

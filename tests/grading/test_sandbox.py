@@ -1,0 +1,147 @@
+"""Students' code is run only when asked, within caps, and out of reach of all else."""
+
+import json
+import re
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+
+from sum21lib import InputError, grade_class
+from sum21lib.cli import main
+from sum21lib.grading import sandbox
+from sum21lib.grading.columns import CODE_COLUMNS
+from sum21lib.grading.rubrics import Rubric
+from sum21lib.studies.projects import init
+
+needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="it needs bubblewrap")
+
+LEARNER = """
+from helper import ALPHA
+
+def q_learning(game, episodes):
+    import random, numpy as np
+    Q = np.zeros((10, 21, 2))
+    for _ in range(episodes):
+        (d, p), done = game.deal(), False
+        while not done:
+            row = Q[d - 1, p - 1]
+            a = random.randrange(2) if random.random() < 0.2 else int(row.argmax())
+            (d, p), reward, done = game.step((d, p), a)
+            row[a] += ALPHA * (reward + (0 if done else Q[d - 1, p - 1].max()) - row[a])
+        yield Q
+"""
+PROBE = """
+import os, socket
+
+def works(attempt):
+    try:
+        return attempt() is not None
+    except OSError:
+        return False
+
+print(
+    works(lambda: open({own!r})),
+    works(lambda: open({key!r})),
+    works(lambda: open({new!r}, "w")),
+    works(lambda: socket.create_connection(("127.0.0.1", {port}), 5)),
+    "MARKERS_OWN" in os.environ,
+)
+"""
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("students.csv").write_text("id,name,episodes\n1,Ann Lee,100\n2,Bo Kim,100\n")
+    Path("rubric.yaml").write_text("code:\n  td0: 4\n  q-learning: 6\n")
+
+
+def run(code, folder, boxed=True):
+    """timeit is a module that runs its argument."""
+    return sandbox.run_module("timeit", f"{code}\nraise SystemExit", folder, boxed)
+
+
+@needs_bubblewrap
+def test_code_reaches_only_its_own_folder(tmp_path, monkeypatch):
+    (own := tmp_path / "own").mkdir()
+    for path in (own / "data", tmp_path / "key"):
+        path.write_text("")
+    monkeypatch.setenv("MARKERS_OWN", "1")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        paths = {name: str(tmp_path / name) for name in ("key", "new")}
+        probe = PROBE.format(own="data", port=server.getsockname()[1], **paths)
+        assert run(probe, own).output.split()[:5] == ["True", *["False"] * 4]
+        assert not (tmp_path / "new").exists()
+        assert run(probe, own, boxed=False).output.split()[:5] == ["True"] * 5
+
+
+@needs_bubblewrap
+@pytest.mark.parametrize(
+    ("cap", "value", "ending"), [("SECONDS", 0.2, "0.2 seconds"), ("MEMORY", 5e7, "of memory")]
+)
+def test_code_is_stopped_at_its_caps(tmp_path, monkeypatch, cap, value, ending):
+    monkeypatch.setattr(sandbox, cap, value)
+    assert ending in run("import time; held = b'x' * 10**8; time.sleep(60)", tmp_path).ending
+
+
+def test_without_a_sandbox_nothing_is_run(here, monkeypatch, capsys):
+    Path("in/1_td0.py").write_text("")
+    monkeypatch.setenv("PATH", "")
+    assert main(["grade", "in", "--class", "students.csv", "--run-code"]) == 2
+    assert "--no-sandbox" in capsys.readouterr().err
+    ann, _ = grade_class("in", "students.csv").marks
+    assert (ann["mark"], ann["to_do"]) == (None, "the code was not run")
+
+
+@needs_bubblewrap
+def test_a_class_that_the_sandbox_would_show_is_refused():
+    with pytest.raises(InputError, match="move"):
+        sandbox.check_sandbox([Path(sys.prefix, "lib", "class")])
+
+
+@needs_bubblewrap
+def test_code_is_marked_and_its_verdicts_hold_until_it_changes(here):
+    Path("in/leeann_1_7_q_learning.py").write_text(LEARNER)
+    Path("in/leeann_1_8_helper-1.py").write_text("ALPHA = 0.1")
+    # A starter whose TD(0) is a right Q-learning.
+    init(Path("starter"), starter=True)
+    notebook = json.loads(Path("starter/td0.ipynb").read_bytes())
+    body = "N[S[t], A[t]] += 1; Q[S[t], A[t]] += alpha[S[t], A[t]] * "
+    body += "(R[t + 1] + gamma * Q[S[t + 1]].max() - Q[S[t], A[t]])"
+    for cell in notebook["cells"]:
+        cell["source"] = "".join(cell["source"]).replace("raise NotImplementedError()", body)
+    Path("in/kimbo_2_9_td0.ipynb").write_text(json.dumps(notebook))
+
+    def marks(*options):
+        words = ["grade", "in", "--class", "students.csv", "--out", "g.csv", *options]
+        assert main([*words, "--gradebook", "book.csv"]) == 0
+        return re.findall(r"(\d),.*,(\d+)$", Path("book.csv").read_text(), re.MULTILINE)
+
+    assert marks("--run-code", "--feedback", "pages") == [("1", "6"), ("2", "0")]
+    page = " ".join(PdfReader("pages/2.pdf").pages[0].extract_text().split())
+    assert "is not Sarsa" in page and re.search(r"Q\(.*should", page)
+    Path("in/leeann_1_8_helper-1.py").write_text("ALPHA = 0.2")
+    assert marks() == [("2", "0")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "share"),
+    [
+        ([{"method": "td0", "verdict": "passed"}], 1),
+        ([{"method": "td0", "verdict": "passed", "game_fault": "Failed"}], 0.5),
+        ([{"method": "td0", "verdict": "failed"}], 0.25),
+        ([{"method": "td0", "verdict": x} for x in ("passed", "failed")], "one run passes"),
+        ([{"verdict": "could not check"}], "could not check"),
+        ([{"method": "q-learning", "verdict": "passed", "mentions": "td0"}], "mentions it"),
+        ([{"method": "q-learning", "verdict": "passed"}], 0),
+    ],
+)
+def test_only_a_verdict_or_a_plain_absence_gives_points(rows, share):
+    code = [dict.fromkeys(CODE_COLUMNS) | row for row in rows]
+    [found] = Rubric(code={"td0": 1}, failed_code=0.25).shares([], code).values()
+    assert share in found if isinstance(share, str) else found == share
