@@ -1,7 +1,8 @@
 """A class of 300 with five tables each. Run: python benchmarks/classes.py [FOLDER] [KIND ...]
 
 A named folder keeps the class, which spares the next run the making of its variants.
-The kinds are those of WRITERS, and noise, which tests the yardstick on fresh runs.
+The kinds are those of WRITERS, and noise, which tests the floors and the reading of swapped
+actions on fresh runs.
 """
 
 import json
@@ -17,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sum21lib import Sum21, grade_class, train
+from sum21lib import Sum21, grade_class, solve, train
 from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.assigning import load_class
 
@@ -74,7 +75,7 @@ def command(label: str, folder: Path, *arguments: object) -> None:
     line = [sys.executable, "-m", "sum21lib", *map(str, arguments)]
     done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
     wall, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
-    print(f"{label}: {wall:.1f} s, {used:.1f} CPU s;", done.stdout.splitlines()[-2], flush=True)
+    print(f"{label}: {wall:.1f} s, {used:.1f} CPU s;", done.stdout.splitlines()[-3:], flush=True)
 
 
 def download(folder: Path, kind: str) -> Path:
@@ -97,9 +98,32 @@ def download(folder: Path, kind: str) -> Path:
     return path
 
 
+def marked(folder: Path, path: Path, **options: int) -> pd.DataFrame:
+    return pd.DataFrame(grade_class(path, folder / "class", **options).rows)
+
+
+def idle(folder: Path) -> Path:
+    """Under each method's name, a strategy that sticks in all cells but one, where it is right."""
+    course, rng = load_class(folder / "class"), np.random.default_rng(0)
+    with zipfile.ZipFile(path := folder / "idle.zip", "w") as archive:
+        for student in course.students:
+            best = solve(course.task_of(student, Sum21())[0]).policy
+            for method in METHODS:
+                policy = np.zeros_like(best)
+                policy.flat[rng.choice(np.flatnonzero(best))] = 1
+                archive.writestr(f"{student.id}/{method}.csv", strategy_csv(policy))
+    return path
+
+
 def noise(folder: Path) -> None:
-    rows = pd.DataFrame(grade_class(download(folder, "mixed"), folder / "class", hit_is=1).rows)
-    flags = rows[["error", "likely_rule", "identical_to", "fits_variant"]].notna().sum().to_dict()
+    rows = marked(folder, idle(folder))
+    print(f"of {len(rows)} tables with one hit, below the yardstick {rows.below_textbook.sum()}")
+    right = marked(folder, download(folder, "arrays"), hit_is=1)
+    swapped = marked(folder, download(folder, "arrays"), hit_is=0)
+    print(f"told the wrong number for hit, read right: {(right.score == swapped.score).sum()}")
+    rows = marked(folder, download(folder, "mixed"), hit_is=1)
+    kinds = ["error", "likely_rule", "identical_to", "fits_variant", "same_as", "flags"]
+    flags = rows[kinds].notna().sum().to_dict()
     print(f"of {len(rows)} right runs, below the yardstick {rows.below_textbook.sum()},", flags)
     print(rows.groupby("method").score.describe().round(1))
     print(rows.groupby("variant")[["textbook_score", "textbook_low"]].mean().describe().round(1))

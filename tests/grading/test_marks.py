@@ -243,6 +243,13 @@ def test_a_resubmission_changes_one_student_and_keeps_what_was_typed(here):
         assert names == ["doejane_101_25_feedback.pdf", "mccarthyforwardsam_102_14_feedback.pdf"]
 
 
+def test_a_missing_table_is_zero_only_if_it_cannot_be_elsewhere(here):
+    files = {f"{id}/td0.npy": ("td0", id) for id in (101, 102, 103)}
+    files |= {"101/notes.txt": "Hello", "102/q_learning.png": "", "103/run 2.npy": ("td0", 1)}
+    marks = grade_class(write("in", files), "class").marks
+    assert [row["q-learning table"] for row in marks] == [0, None, None]
+
+
 def test_the_latest_upload_is_marked(here):
     rows = rows_of(FIRST | AGAIN, hit_is=1)
     assert [x["file"] for x in rows if (x["id"], x["method"]) == ("101", "td0")] == [*AGAIN]
@@ -259,6 +266,24 @@ def test_csv_sheets_as_a_spreadsheet_saves_them_carry_forward(here):
     jane, sam, _ = pd.read_csv("g-marks.csv").to_dict("records")
     assert (jane["mark"], jane["td0 table"], sam["td0 table"]) == (7.5, 4, 4)
     assert "new work" in jane["to_do"]
+
+
+def test_the_sheet_of_an_earlier_release_is_carried_forward(here):
+    header = "id,name,variant,method,score,textbook_score,textbook_low,below_textbook,stick_score,"
+    header += "expected_return,regret,wrong_cells,mse,likely_rule,file,table,identical_to,"
+    sam = "102,Sam,standard,td0,90.5,91,85,False,88.9,0.047,0.016,40,,,102_td0.csv,,,,,,B+"
+    al = "103,Al,standard,,,,,,,,,,,,,,,,,nothing was handed in,ill"
+    write(
+        ".", {"g.csv": f"{header}fits_variant,notes,error,Mine\n{sam}\n{al}\n", "p/102.pdf": "old"}
+    )
+    command(write("again", AGAIN), "--feedback", "p", out="g.csv")
+    rows = pd.read_csv("g.csv", dtype=str).fillna("")
+    assert rows[["id", "score", "Mine"]].values.tolist()[1:] == [
+        ["102", "90.5", "B+"],
+        ["103", "", "ill"],
+    ]
+    assert "earlier release" in pd.read_csv("g-marks.csv")["to_do"][1]
+    assert Path("p/102.pdf").read_text() == "old"
 
 
 def test_a_slip_in_the_sheet_is_named_and_nothing_is_lost(here, capsys):

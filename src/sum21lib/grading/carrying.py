@@ -4,6 +4,7 @@ The sheet is the only record, so it may be sorted, mailed, or opened on another 
 """
 
 import json
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -29,6 +30,12 @@ from sum21lib.grading.sheets import Row, read_sheets
 from sum21lib.support.reading import typed
 
 COLUMNS = {GRADES: TABLE_COLUMNS, MARKS: MARK_COLUMNS + LAST_MARK_COLUMNS, CODE: CODE_COLUMNS}
+NEEDED = {
+    GRADES: {"id", "file", "method", "score", "error"},
+    MARKS: {"id", "mark", "by_rubric"},
+    CODE: {"id", "file", "method", "verdict"},
+}
+_log = logging.getLogger(__name__)
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d\d?)?")
 
 
@@ -47,40 +54,44 @@ def read_earlier(path: Path, ids: Collection[str]) -> dict[str, list[Row]]:
         cells = {x: read_sheets(each, COLUMNS[x].__contains__)[""] for x, each in paths.items()}
     else:
         cells = read_sheets(path, bool)
-    # A spreadsheet takes the zeros off the front of a number.
-    known = {id.lstrip("0"): id for id in ids} | {id: id for id in ids}
+    found = {title: _under_headings(cells.get(title, []), title) for title in COLUMNS}
+    # A spreadsheet takes an id for a number, and drops its zeros or adds a point.
+    known = {form: id for id in ids for form in (id.lstrip("0"), f"{id}.0")} | {x: x for x in ids}
+    named = {row["id"] for rows in found.values() for row in rows or []} - {None}
+    if named.isdisjoint(known):
+        return {}
+    if strangers := sorted(named - known.keys()):
+        _log.warning("%s has rows for ids that the class lacks: %s", path, ", ".join(strangers))
     sheets = {}
-    for title, columns in COLUMNS.items():
+    for title, rows in found.items():
         try:
-            rows = [_parsed(row, title) for row in _under_headings(cells.get(title, []))]
+            if rows is None:
+                raise InputError("its headings are not ours: put them back, or rename the sheet")
+            sheets[title] = [
+                dict.fromkeys(COLUMNS[title]) | _parsed(row, title) | {"id": known.get(row["id"])}
+                for row in rows
+                if row["id"] in known or (title == GRADES and not row["id"] and row.get("file"))
+            ]
         except InputError as error:
             raise InputError(f"{path}, {title}: {error}") from None
-        sheets[title] = [
-            dict.fromkeys(columns) | row | {"id": known.get(row["id"])}
-            for row in rows
-            if row["id"] in known or (title == GRADES and not row["id"] and row.get("file"))
-        ]
-    is_ours = any(row["id"] for rows in sheets.values() for row in rows)
-    return sheets if is_ours else {}
+    return sheets
 
 
-def _under_headings(lines: list[list[str]]) -> list[Row]:
+def _under_headings(lines: list[list[str]], title: str) -> list[Row] | None:
+    """The filled cells. A column without a heading of its own is named by its letter."""
     from openpyxl.utils import get_column_letter
 
-    lines = [[cell.strip() for cell in line] for line in lines]
-    top = next((n for n, line in enumerate(lines) if {"id", "variant"} <= {*line}), None)
-    if top is None or not {"file", "mark"} & {*lines[top]}:
-        return []
+    lines = [[cell.strip() for cell in line] for line in lines if any(line)]
+    top = next((n for n, line in enumerate(lines) if NEEDED[title] <= {*line}), None)
+    if top is None:
+        return None if lines else []
     names: list[str] = []
-    for number in range(max(map(len, lines))):
-        name = "".join(lines[top][number : number + 1])
-        names.append(
-            name
-            if name and name not in names
-            else f"{name} {get_column_letter(number + 1)}".strip()
-        )
-    rows = [dict(zip(names, line, strict=False)) for line in lines[top + 1 :]]
-    return [{"id": None} | {name: cell for name, cell in row.items() if cell} for row in rows]
+    for name in lines[top] + [""] * (max(map(len, lines)) - len(lines[top])):
+        if not name or name in names:
+            name = f"{name} {get_column_letter(len(names) + 1)}".strip()
+        names.append(name)
+    rows = (zip(names, line, strict=False) for line in lines[top + 1 :])
+    return [{"id": None} | {name: cell for name, cell in row if cell} for row in rows]
 
 
 def _parsed(row: Row, title: str) -> Row:
@@ -152,9 +163,10 @@ def _not_replaced(older: list[Row], newer: list[Row], owners: Owners) -> list[Ro
         return method_of(row), is_by_hand(row) and not row["method"]
 
     def name(row: Row) -> str:
-        return unnumbered(owners.of(row["file"]).name)
+        return owners.of(row["file"]).name
 
-    names, subjects = set(map(name, newer)), set(map(subject, newer))
+    names = {each for row in newer for each in (name(row), unnumbered(name(row)))}
+    subjects = set(map(subject, newer))
     return [
         row
         for row in older

@@ -20,7 +20,7 @@ from sum21lib.grading.learners.verdicts import FAILED, PASSED
 from sum21lib.grading.owners import Owners
 from sum21lib.grading.programs import NOT_RUN
 from sum21lib.grading.rosters import Student, file_names
-from sum21lib.grading.rubrics import Rubric, is_by_hand, method_of
+from sum21lib.grading.rubrics import Rubric, is_by_hand, is_outdated, method_of
 from sum21lib.grading.sheets import Row, printable
 from sum21lib.grading.yardsticks import Yardstick
 from sum21lib.support.outputs import claimed
@@ -66,10 +66,9 @@ def write_feedback(
         with ZipFile(buffer := BytesIO(), "w") as upload:
             for done, each in enumerate(results, 1):
                 path = folder / f"{names[each.mark['id']]}.pdf"
-                # The sheet of an earlier release has no strategies to draw the page from again.
-                is_old = (
-                    any(not (x["error"] or x["strategy"]) for x in each.tables) and not each.code
-                )
+                # Such rows cannot be drawn again.
+                graded = [row for row in each.tables if not row["error"]]
+                is_old = graded and all(map(is_outdated, graded)) and not each.code
                 page = path.read_bytes() if is_old and path.is_file() else drawn(each)
                 if each.mark["upload_as"]:
                     upload.writestr(ZipInfo(f"{each.mark['upload_as']}feedback.pdf"), page)

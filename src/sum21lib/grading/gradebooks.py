@@ -30,6 +30,9 @@ def gradebook_csv(exported: Mapping[str, Columns], marks: Mapping[str, Any], of:
     system = max(map(system_of, exported.values()))
     rows = {id: row for id, row in exported.items() if system_of(row) == system}
     marked = {id: mark for id, mark in marks.items() if mark is not None}
+    if system != "Canvas" and (worded := [id for id in marked if isinstance(marked[id], str)]):
+        _log.warning("the gradebook lacks %s, whose marks are not numbers", ", ".join(worded))
+        marked = {id: mark for id, mark in marked.items() if id not in worded}
     if lacking := [id for id in marked if id not in rows]:
         _log.warning(
             "the gradebook lacks %s: give an export of %s that has them to sum21 variants --roster",
@@ -69,8 +72,5 @@ def _worksheet(rows: list[Columns], pairs: list[tuple[Columns, Any]], total: flo
     grade, maximum = names[maxima[-1] - 1], float(rows[-1][names[maxima[-1]]].replace(",", "."))
     if maximum != total:
         _log.warning("the gradebook's marks are scaled to Moodle's maximum of %g", maximum)
-    filled = [
-        row | {grade: mark if isinstance(mark, str) else round(mark * maximum / total, 2)}
-        for row, mark in pairs
-    ]
+    filled = [row | {grade: round(mark * maximum / total, 2)} for row, mark in pairs]
     return csv_bytes(filled, [*(name for name in names if name != grade), grade])

@@ -22,7 +22,6 @@ from sum21lib.grading.grades import (
     stated_game,
     stated_otherwise,
 )
-from sum21lib.grading.owners import unnumbered
 from sum21lib.grading.rosters import Student, words
 from sum21lib.grading.submissions import File
 
@@ -38,6 +37,11 @@ _METHODS = {
     "td0": "td ?0|(one|1) ?step",
     "sarsa": "sarsa",
 }
+_KINDS = {
+    "sarsa-lambda": ("forward-sarsa", "backward-sarsa"),
+    "sarsa": [method for method in _METHODS if "sarsa" in method and method != "sarsa"],
+}
+"""A heading or a folder may say which of these a vague name means."""
 
 
 @dataclass(eq=False)
@@ -81,7 +85,7 @@ class Marker:
 
     def add(self, file: File, name: str) -> None:
         """`name` is the path as the student gave it."""
-        path = PurePosixPath(unnumbered(name) if self.student else name)
+        path = PurePosixPath(name)
         layer = cells.layer_named(path.stem)
         if not (layer and isinstance(self.how.game, Sum21) and isinstance(file.content, bytes)):
             self._marks += self._read([(file, name)])
@@ -183,12 +187,18 @@ class Marker:
             return
 
     def _method_in(self, *paths: str) -> str | None:
-        """By the last name that gives one, and by a part of the student's own only if need be."""
+        """By the last name that gives one."""
         own = words(self.student.name) if self.student else []
-        for name in reversed("/".join(paths).split("/")):
-            found = words(re.sub(r"(?<=[a-z])(?<!Mc)(?=[A-Z])", " ", name))
-            for text in (" ".join(x for x in found if x not in own), " ".join(found)):
-                for method, pattern in _METHODS.items():
-                    if re.search(rf"(?<![a-z])({pattern})(?![a-z])", text):
-                        return method
-        return None
+        names = reversed("/".join(paths).split("/"))
+        first, *others = [*filter(None, (_method_named(name, own) for name in names)), None]
+        return next((x for x in others if x in _KINDS.get(first or "", ())), first)
+
+
+def _method_named(name: str, students_own: list[str]) -> str | None:
+    """A word of the student's own name counts only if no other does."""
+    found = words(re.sub(r"(?<=[a-z])(?<!Mc)(?=[A-Z])", " ", name))
+    for text in (" ".join(x for x in found if x not in students_own), " ".join(found)):
+        for method, pattern in _METHODS.items():
+            if re.search(rf"(?<![a-z])({pattern})(?![a-z])", text):
+                return method
+    return None

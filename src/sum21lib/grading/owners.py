@@ -105,12 +105,12 @@ def _one_of(students: list[Student], name: str, fix: str) -> Owner:
 
 def unnumbered(name: str) -> str:
     """Canvas calls the second upload of q.csv q-1.csv."""
-    return re.sub(r"^([^/]*)-\d{1,2}(?=\.\w+(?:/|$))", r"\1", name)
+    return re.sub(r"^([^/]*)-[1-9]\d?(?=\.\w+(?:/|$))", r"\1", name)
 
 
 def replaced(files: Iterable[Owner]) -> set[Owner]:
-    """Those of one student's files that were uploaded again later."""
-    uploads = {file: file.name.partition("/")[0] for file in files if file.upload}
+    """Those of one student's files that were uploaded again. A quiz's may share a name."""
+    uploads = {file: file.name.partition("/")[0] for file in files if file.upload and file.reply}
     names = set(uploads.values())
     versions = defaultdict(list)
     for file, name in uploads.items():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from contextlib import suppress
 from itertools import chain, repeat
 from pathlib import Path, PurePosixPath
@@ -23,8 +24,8 @@ from sum21lib.support.settings import values_of
 NOT_RUN = "not run"
 PYTHON = (".py", ".ipynb")
 OTHER_LANGUAGES = (".m", ".jl", ".r", ".c", ".cpp", ".java", ".lua")
-MOST_BYTES = 100_000_000
-"""Of one student's code, and the files that it may load."""
+MOST_BYTES = 60_000_000
+"""Of one student's code, and as many again of the files that it may load."""
 MOST_PROGRAMS, MOST_VERDICTS, MOST_LINES, LONGEST_LINE = 40, 20, 8, 400
 SHIPPED_ANSWER = "### BEGIN SOLUTION"
 
@@ -34,6 +35,8 @@ class Upload(NamedTuple):
     owner: Owner
     copy: Path
     digest: bytes
+    why_not: str
+    """Why it could not be read, if so."""
 
 
 class Program(NamedTuple):
@@ -47,22 +50,25 @@ class Programs:
     """Takes one student's files in turn. Those that code may need wait in the `store`."""
 
     def __init__(self, store: str | None) -> None:
-        self._store, self._room = store, MOST_BYTES
+        self._store, self._used = store, Counter[bool]()
         self._uploads: list[Upload] = []
 
     def add(self, file: File, owner: Owner) -> None:
-        if not (self._store or _is_code(owner.name)):
+        is_code = _is_code(owner.name)
+        if not (self._store or is_code):
             return
-        copy, data = Path(), b""
-        with suppress(InputError):  # A file that cannot be read is named among the tables.
-            data = file.read(min(LARGEST_DOCUMENT, max(self._room, 0)))
-        self._room -= len(data)
+        room, why_not = min(LARGEST_DOCUMENT, MOST_BYTES - self._used[is_code]), ""
+        try:
+            if len(data := file.read(room)) > room:
+                raise InputError("it is too large")
+        except InputError as error:
+            data, why_not = b"", str(error)
+        self._used[is_code] += len(data)
+        copy = Path(self._store or "", f"{id(self)}-{len(self._uploads)}")
         if self._store:
-            copy = Path(self._store, f"{id(self)}-{len(self._uploads)}")
             copy.write_bytes(data)
-        self._uploads.append(
-            Upload(printable(file.path), owner, copy, hashlib.sha256(data).digest())
-        )
+        digest = hashlib.sha256(data).digest()
+        self._uploads.append(Upload(printable(file.path), owner, copy, digest, why_not))
 
     def rows(self, game: Sum21, sandbox: bool) -> list[Row]:
         """One for each verdict. Without a store, one for each file, which was not run."""
@@ -112,7 +118,8 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
     modules = [name for name in code if PurePosixPath(unnumbered(name)).stem in imported]
     # One of each text, since an output folder holds copies of its notebooks.
     distinct = {text: name for name, text in reversed(sources.items()) if text.strip()}
-    checks, waiting = {}, []
+    checks = {name: _unchecked(name, each.why_not) for name, each in code.items() if each.why_not}
+    waiting: list[str] = []
     for name in sorted(distinct.values(), key=lambda name: (name in modules, name)):
         if not name.lower().endswith(PYTHON):
             checks[name] = _unchecked(name, "only Python can be checked")
@@ -134,7 +141,7 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
     telling = [
         (name, row)
         for name, row in verdicts
-        if row["verdict"] != UNCHECKED or row["method"] or name not in modules
+        if row["verdict"] != UNCHECKED or row["method"] or name not in modules or code[name].why_not
     ]
     first = next(iter(code))
     verdicts = telling or verdicts or [(first, _unchecked(first, "no learner was found")[0])]

@@ -135,6 +135,10 @@ class ClassGrades:
         owners, old = Owners(self.course.students), earlier[GRADES] + earlier[CODE]
         fresh = [row for row in self.rows if row["file"]]
         before, now = by_student(old), by_student(fresh + self.code)
+        variants = {x.id: variant_of(x) or None for x in self.course.students}
+        for row in earlier[GRADES]:
+            if row["variant"] != variants.get(row["id"]):
+                row["strategy"] = None  # That makes it outdated.
         for row in earlier[MARKS]:
             id = row["id"]
             self._earlier[id] = row
@@ -144,6 +148,7 @@ class ClassGrades:
         self.carried = len(_ids_with_files(old) - _ids_with_files(fresh + self.code))
         self.rows = merged(GRADES, earlier[GRADES], fresh, self.seen, owners)
         self.code = merged(CODE, earlier[CODE], self.code, self.seen, owners)
+        self.seen |= {row["file"] for row in self.unmatched}
         known = {(row["id"], row["file"], row["fingerprint"]) for row in old}
         self._changed = {
             row["id"]

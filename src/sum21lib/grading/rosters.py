@@ -48,7 +48,11 @@ def read_roster(path: Path) -> list[Student]:
     students: dict[str, Student] = {}
     for row in rows:
         student = _student(dict(zip(header, row, strict=False)))
-        if not folded(student.id) or row == header or folded(student.name) in _NOT_STUDENTS:
+        if (
+            not folded(student.id)
+            or row == header
+            or folded(student.name or student.id) in _NOT_STUDENTS
+        ):
             continue
         if student.id in students:
             raise InputError(f"{path} lists {student.id!r} twice: give each student their own id")
@@ -119,7 +123,8 @@ def _student(columns: Columns) -> Student:
         first, *others = columns.values()
         cells.pop(folded(next(iter(columns))))
         cells["identifier"] = f"{PARTICIPANT} {re.findall(r'[0-9]+', first)[-1]}"
-        if "status" not in map(folded, list(columns)[:2]):  # Blind marking hides the names.
+        # The name comes second, unless the marking is blind.
+        if "status" not in map(folded, list(columns)[:2]) and "@" not in "".join(others[:1]):
             cells.setdefault("fullname", "".join(others[:1]))
         cells.setdefault("email", next((cell for cell in others[:4] if "@" in cell), ""))
     found = {

@@ -6,6 +6,7 @@ from typing import Any
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables.cells import TO_READ
+from sum21lib.games.tables.formats import is_document
 from sum21lib.grading.learners.styles import SYNONYMS, TITLES
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED
 from sum21lib.grading.programs import NOT_RUN
@@ -15,6 +16,7 @@ from sum21lib.support.reading import read_yaml, typed
 
 TAUGHT = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning")
 FLAGS = ("flags", "same_as", "identical_to", "fits_variant")
+ARCHIVES = (".zip", ".tar", ".gz", ".bz2", ".xz", ".7z", ".rar")
 MOST_POINTS = 10_000
 
 Share = float | str
@@ -70,11 +72,14 @@ class Rubric:
             return "could not check"
         if any(method in (row["mentions"] or "").split(", ") for row in code):
             return "the code mentions it, but no run of it was seen"
-        if not code and any(row["error"] for row in tables):
+        unread = [row["file"].lower() for row in tables if row["error"]]
+        if any(not code or file.endswith(ARCHIVES) for file in unread):
             return "no code was found, but it may be in a file that was not read"
         return 0
 
     def _table_share(self, method: str, tables: list[Row]) -> Share:
+        if any(map(is_outdated, tables)):
+            return "an earlier release or another variant marked the tables, so grade them again"
         names = {method, None} if len(self.table) == 1 else {method}
         own = [row for row in tables if method_of(row) in names]
         if graded := [row for row in own if row["score"] is not None]:
@@ -84,8 +89,9 @@ class Rubric:
             return "it is flagged" if self.flagged_table is None else share * self.flagged_table
         if own:
             return "it could not be read"
-        if any(method_of(row) is None for row in tables):
-            return "it may be in a file that was not read, or that names no method"
+        vague = (None, "sarsa-lambda") if method == "forward-sarsa" else (None,)
+        if any(row["method"] in vague or is_document(row["file"]) for row in tables):
+            return "no table was found, but it may be in a document, or under another name"
         return 0
 
 
@@ -95,6 +101,11 @@ def method_of(row: Row) -> str | None:
 
 def is_by_hand(row: Row) -> bool:
     return TO_READ in (row.get("error") or "")
+
+
+def is_outdated(row: Row) -> bool:
+    """An earlier release's sheet lacks the strategy, and the floors of each method."""
+    return row["score"] is not None and not row["strategy"]
 
 
 def is_below(row: Row) -> bool | None:

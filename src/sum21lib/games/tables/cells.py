@@ -37,7 +37,7 @@ _LABEL = re.compile(r"(?:(?:dealer|player|card|sum|total)[^\d-]{0,12}|[dp][ _=]?
 _RULE = re.compile(rf"\b({'|'.join(RULES)})\s*[:=]\s*(\d+(?:[./]\d+)?(?:e-\d+)?)")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "million": 10**6}
 _COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,12}(?:\.\d+)?(?:e\+?\d{1,2})?) ?(k|million|m)?"
-_EPISODES = re.compile(rf"\bepisodes ?[=:] ?{_COUNT}\b|(?<![\w.=]){_COUNT} ?(?:episodes|eps?)\b")
+_EPISODES = re.compile(rf"\bepisodes ?[=: ] ?{_COUNT}\b|(?<![\w.=]){_COUNT} ?episodes\b")
 _NOISE = re.compile(r"(?:np|numpy)\.\w+|dtype=\w+|(?<=[A-Z]): -?\d+>|\w['’]s\b|\b[a-z] ?=")
 _ATOM = re.compile(
     rf"(?<!\d)[-−]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|(?<![a-z])(?:{_NAME}|h|s|true|false|nan)(?![a-z])",
@@ -215,11 +215,12 @@ def stated_rules(text: str) -> dict[str, str]:
 
 
 def stated_episodes(text: str) -> int | None:
-    """The first budget that is given, as in "episodes=1e6" or "after 500,000 episodes"."""
-    if not (found := _EPISODES.search(text.lower().replace("_", " "))):
-        return None
-    digits, unit = found[1] or found[3], found[2] or found[4] or ""
-    return round(float(digits.replace(",", "")) * _UNITS[unit])
+    """The largest budget that is given, as in "episodes=1e6" or "after 500,000 episodes"."""
+    stated = (
+        float((found[1] or found[3]).replace(",", "")) * _UNITS[found[2] or found[4] or ""]
+        for found in _EPISODES.finditer(text.lower().replace("_", " "))
+    )
+    return round(max(stated, default=0)) or None
 
 
 def shown(cell: Cell) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-Block = tuple[str, list[list[str]] | str]
+Block = tuple[str, Iterator[list[str]] | str]
 """A name, and the cells of a table or else text. A name is a heading and a caption, with a /."""
 
 WIDEST_SPAN, LONGEST_NAME = 130, 80
@@ -39,8 +39,7 @@ def _pieces(body: Any) -> Iterator[tuple[str, Any]]:
     found: list[tuple[str, Any]] = []
     for element in body.iter("{*}p", "{*}tbl"):
         if element.tag.endswith("}tbl"):
-            rows = element.iterfind("{*}tr")
-            found.append(("table", [_word_row(row) for row in rows]))
+            found.append(("table", map(_word_row, element.iterfind("{*}tr"))))
         elif next(element.iterancestors("{*}tbl"), None) is None and (text := _text(element)):
             found.append((_kind(text, _value(element, "{*}pPr/{*}pStyle")), text))
     for kind, run in groupby(found, lambda piece: piece[0]):
@@ -60,7 +59,7 @@ def _kind(text: str, style: str) -> str:
 
 def _word_row(row: Any) -> list[str]:
     cells = row.iterfind("{*}tc")
-    return [x for c in cells for x in _spread(_text(c), _value(c, "{*}tcPr/{*}gridSpan"))]
+    return _spread((_text(c), _value(c, "{*}tcPr/{*}gridSpan")) for c in cells)
 
 
 def _text(element: Any) -> str:
@@ -95,21 +94,25 @@ def notebook_blocks(notebook: dict[str, Any]) -> Iterator[Block]:
                 yield from ((_name(heading, words), each) for each in shown)
 
 
-def _shown(data: dict[str, Any]) -> Iterator[list[list[str]] | str]:
+def _shown(data: dict[str, Any]) -> Iterator[Iterator[list[str]] | str]:
     html = "".join(data.get("text/html", ""))
     if "<table" not in html:
         yield "".join(data.get("text/markdown") or data.get("text/plain", ""))
         return
     for table in etree.HTML(html.encode(), etree.HTMLParser(encoding="utf-8")).iter("table"):
-        yield [
-            [x for cell in row for x in _spread("".join(cell.itertext()), cell.get("colspan", ""))]
-            for row in table.iter("tr")
-        ]
+        yield map(_html_row, table.iter("tr"))
 
 
-def _spread(text: str, span: str) -> list[str]:
-    """A merged cell, and blanks for the columns that it covers."""
-    return [text, *[""] * (min(int(span or 1), WIDEST_SPAN) - 1)]
+def _html_row(row: Any) -> list[str]:
+    return _spread(("".join(c.itertext()), c.get("colspan", "")) for c in row.iterfind("*"))
+
+
+def _spread(cells: Iterator[tuple[str, str]]) -> list[str]:
+    """From each cell's text and span. Blanks stand for the columns that a merged one covers."""
+    row: list[str] = []
+    for text, span in cells:
+        row += [text, *[""] * min(int(span or 1) - 1, WIDEST_SPAN - len(row))]
+    return row
 
 
 def _name(heading: str, caption: str) -> str:

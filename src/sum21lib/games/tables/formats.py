@@ -23,6 +23,7 @@ LARGEST_FILE = 1_000_000
 LARGEST_DOCUMENT = 30_000_000
 LARGEST_UNZIPPED = 5_000_000
 MOST_SHEETS = 20
+MOST_PARTS = 200
 MOST_ROWS = 6_000
 MOST_CELLS = 100_000
 WANTED = "save the table as CSV (UTF-8), XLSX, NPY or JSON"
@@ -108,22 +109,28 @@ def _document(data: bytes, name: str, smallest: int) -> Document:
 
     if len(data) > LARGEST_DOCUMENT:
         raise InputError(f"the file is larger than the limit of {LARGEST_DOCUMENT:,} bytes")
-    if name.lower().endswith(".ipynb"):
-        with opening("notebook"):
-            blocks = list(notebook_blocks(json.loads(data)))
-    else:
-        with opening("DOCX"), ZipFile(BytesIO(data)) as archive:
-            xml = unzipped(archive, archive.getinfo("word/document.xml"), LARGEST_DOCUMENT)
-            blocks = list(word_blocks(xml))
-    found = Document()
-    for words, block in blocks:
-        with suppress(InputError):
-            if not isinstance(block, str):
-                if sum(map(len, block)) >= smallest:
-                    found.append((words, rows_of(block)))
-            elif smallest <= len(block) <= LARGEST_FILE:
-                found.append((words, _text(block, smallest)))
+    found, is_notebook = Document(), name.lower().endswith(".ipynb")
+    with opening("notebook" if is_notebook else "DOCX"):
+        blocks = notebook_blocks(json.loads(data)) if is_notebook else word_blocks(_word_xml(data))
+        for words, block in blocks:
+            with suppress(InputError):
+                if not isinstance(block, str):
+                    rows = rows_of(block)
+                    if sum(len(row.cells) for row in rows) >= smallest:
+                        found.append((words, rows))
+                elif smallest <= len(block) <= LARGEST_FILE:
+                    found.append((words, _text(block, smallest)))
+            if len(found) > MOST_PARTS:
+                raise InputError(f"it has more than the limit of {MOST_PARTS} tables and outputs")
     return found
+
+
+def _word_xml(data: bytes) -> bytes:
+    """Its pictures stay unopened."""
+    with ZipFile(BytesIO(data)) as archive:
+        xml = unzipped(archive, archive.getinfo("word/document.xml"), LARGEST_UNZIPPED)
+    _within_limit(len(xml))
+    return xml
 
 
 def refuse_other_kinds(data: bytes, name: str) -> None:

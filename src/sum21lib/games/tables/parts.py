@@ -10,13 +10,20 @@ from sum21lib.errors import InputError
 from sum21lib.games.sum21 import RULES, Sum21
 from sum21lib.games.tables import cells
 from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable
-from sum21lib.games.tables.formats import Document, Rows, open_bytes, rows_of, size_limit, split
+from sum21lib.games.tables.formats import (
+    MOST_PARTS,
+    Document,
+    Rows,
+    open_bytes,
+    rows_of,
+    size_limit,
+    split,
+)
 from sum21lib.games.tables.general.names import action_named, key_of, state_numbers
 from sum21lib.games.tables.mappings import BOOKKEEPING, holds_states
 from sum21lib.games.tables.printed import SMALLEST, UNNAMED
 from sum21lib.mdp import Game
 
-MOST_PARTS = 200
 NONE_IN_DOCUMENT = f"{TO_READ}, since no table could be read out of this document"
 
 
@@ -61,7 +68,7 @@ def _parts_of_document(document: Document, game: Game) -> list[Part]:
             parts.append(Part(name, content, "\n".join(said)))
     if not parts:
         raise ByHand(NONE_IN_DOCUMENT)
-    return parts[:MOST_PARTS]
+    return parts
 
 
 def first_bytes(path: Path, limit: int) -> bytes:
