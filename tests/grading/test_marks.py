@@ -196,8 +196,10 @@ def test_tables_in_a_notebooks_output(tmp_path):
 
     log = "".join(f"Episode {n}: return {n / 7:.2f}\n" for n in range(200))
     shown = v4.new_output("display_data", {"text/html": letters(learned("td0")).to_html()})
+    head, *body = strategy_csv(learned("monte-carlo").argmax(-1)).replace(",", " | ").splitlines()
+    typed = "\n".join(["## Monte Carlo", "Here, it is:", head, "--- | " * 22, *body, "## TD(0)"])
     cells = [
-        v4.new_markdown_cell("## TD(0)"),
+        v4.new_markdown_cell(typed),
         v4.new_code_cell("raise SystemExit", outputs=[printed(log), shown]),
         v4.new_code_cell("show()", outputs=[printed(f"Q-learning\n{learned('q-learning')}")]),
     ]
@@ -205,7 +207,8 @@ def test_tables_in_a_notebooks_output(tmp_path):
     (tmp_path / "b.ipynb").write_text('{"cells": 3}')
     *tables, damaged = grade_folder(tmp_path, hit_is=1)
     assert {x["method"]: x["score"] for x in tables} == {
-        method: grade(learned(method), hit_is=1).score for method in ("td0", "q-learning")
+        method: grade(learned(method), hit_is=1).score
+        for method in ("monte-carlo", "td0", "q-learning")
     }
     assert "damaged" in damaged["error"]
 

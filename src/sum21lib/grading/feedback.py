@@ -195,7 +195,7 @@ def _shortfall(row: Row) -> str:
 
 def _fault(row: Row, owners: Owners) -> str:
     if is_by_hand(row):
-        return f"{_title(row, owners)} is left for your instructor to read."
+        return f"No table was read out of {_title(row, owners)}; it is left to your instructor."
     if row["file"]:
         return f"{_title(row, owners)} was not marked: {row['error']}."
     return f"{row['error'].capitalize()}."

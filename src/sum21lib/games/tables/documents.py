@@ -78,9 +78,14 @@ def notebook_blocks(notebook: dict[str, Any]) -> Iterator[Block]:
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
         if cell["cell_type"] == "markdown":
-            heading = [heading, *_HEADING.findall(source)][-1]
-            if "|" in source:
-                yield _name(heading, ""), source
+            caption = ""
+            for is_table, lines in groupby(source.splitlines(), lambda line: "|" in line):
+                text = "\n".join(lines).strip()
+                if is_table:
+                    yield _name(heading, caption), text
+                else:
+                    heading = [heading, *_HEADING.findall(text)][-1]
+                    caption = _HEADING.sub("", text.rpartition("\n")[2])
             continue
         # The last line of code, or else the last that was printed, says what is shown.
         words = source.strip().rpartition("\n")[2]

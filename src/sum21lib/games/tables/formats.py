@@ -174,7 +174,8 @@ def split(text: str) -> Iterable[Sequence[Any]]:
         )
     for separator in ";\t|&,":
         if separator in text and most_have(re.escape(separator)):
-            plain = re.sub(r"\\\\.*", "", text)  # The ends of LaTeX's rows.
+            # The ends of LaTeX's rows, and the rule under a Markdown table's header.
+            plain = re.sub(r"(?m)\\\\.*|^[ :|-]+$", "", text)
             file = StringIO(plain, newline="")
             return csv.reader(file, delimiter=separator, skipinitialspace=True)
     return (re.sub(r"\b[HS]{5,}\b", lambda run: " ".join(run[0]), x).split() for x in lines)
