@@ -22,7 +22,7 @@ from sum21lib.grading.columns import (
     NUMBERS,
     TABLE_COLUMNS,
 )
-from sum21lib.grading.learners.verdicts import UNCHECKED
+from sum21lib.grading.learners.verdicts import FAILED, UNCHECKED
 from sum21lib.grading.owners import Owners, unnumbered
 from sum21lib.grading.programs import NOT_RUN
 from sum21lib.grading.rubrics import is_by_hand, method_of
@@ -167,11 +167,13 @@ def _not_replaced(older: list[Row], newer: list[Row], owners: Owners) -> list[Ro
 
     names = {each for row in newer for each in (name(row), unnumbered(name(row)))}
     subjects = set(map(subject, newer))
+    # A file that was not checked may be the mended form of any that failed.
+    is_open = any(row.get("verdict") == UNCHECKED and not row["method"] for row in newer)
     return [
         row
         for row in older
         if name(row) not in names and subject(row) not in subjects
-        if row["method"] or row.get("verdict") != UNCHECKED
+        if not (is_open and row["verdict"] == FAILED)
     ]
 
 

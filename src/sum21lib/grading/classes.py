@@ -31,7 +31,7 @@ from sum21lib.grading.results import ClassGrades
 from sum21lib.grading.rubrics import load_rubric
 from sum21lib.grading.sandbox import check_sandbox
 from sum21lib.grading.sheets import Row, printable
-from sum21lib.grading.submissions import MOST_FILES, files_in
+from sum21lib.grading.submissions import MOST_FILES, File, files_in
 from sum21lib.grading.yardsticks import Yardstick, checked_episodes, yardsticks
 from sum21lib.mdp import solve
 from sum21lib.support.progress import Progress, silent
@@ -50,6 +50,11 @@ class Account:
     marker: Marker
     programs: Programs
     files: dict[str, Owner] = field(default_factory=dict)
+
+    def add(self, file: File, owner: Owner) -> None:
+        self.files[file.path] = owner
+        self.marker.add(file, owner.name)
+        self.programs.add(file, owner)
 
 
 def grade_folder(
@@ -105,15 +110,13 @@ def grade_class(
     for each in course.students:
         holders.setdefault(tasks[each.id][0], (variant_of(each), []))[1].append(each.id)
     variants, owners = Variants(holders), Owners(course.students)
-    step = 0.05 if run_code else 0.5
+    step = 0.05 if run_code else 0.5  # Of the progress, for the files and for the yardsticks.
 
     accounts: dict[str, dict[str, Account]] = defaultdict(dict)
     strays, seen = {}, set()
-    storing = TemporaryDirectory(prefix="sum21-class-") if run_code else nullcontext()
-    with storing as store:
-        for file in files_in(
-            Path(submissions), [*skip, course.folder], lambda x: progress(x * step)
-        ):
+    files = files_in(Path(submissions), [*skip, course.folder], lambda done: progress(done * step))
+    with TemporaryDirectory(prefix="sum21-class-") if run_code else nullcontext() as store:
+        for file in files:
             seen.add(printable(file.path))
             owner = owners.of(file.path)
             if not (student := owner.student):
@@ -123,30 +126,34 @@ def grade_class(
                 own = how._replace(game=tasks[student.id][0])
                 marker = Marker(own, MOST_TABLES, student, variants.names)
                 accounts[student.id][owner.account] = Account(marker, Programs(store))
-            account = accounts[student.id][owner.account]
-            account.files[file.path] = owner
-            account.marker.add(file, owner.name)
-            account.programs.add(file, owner)
+            accounts[student.id][owner.account].add(file, owner)
         work = {id: x for id, own in accounts.items() if (x := _of_one_person(own, strays))}
 
         folder = course.folder if course.games or Path(class_folder).is_dir() else None
-        reached = yardsticks(set(tasks.values()), folder, lambda x: progress((1 + x) * step))
-        code = []
-        with pool() as workers:
-            checks = workers.finish(lambda id: work[id].programs.rows(tasks[id][0], sandbox), work)
-            for done, (id, rows) in enumerate(checks, 1):
-                code += [dict.fromkeys(CODE_COLUMNS) | row | {"id": id} for row in rows.result()]
-                progress(2 * step + (1 - 2 * step) * done / len(work))
+        reached = yardsticks(set(tasks.values()), folder, lambda done: progress((1 + done) * step))
+        measures = {id: reached[task] for id, task in tasks.items()}
+        code = _code_rows(work, measures, sandbox, lambda x: progress(x + (1 - x) * 2 * step))
 
-    measures = {id: reached[task] for id, task in tasks.items()}
     tables = [
         _table_row(id, mark, measures[id], variants)
         for id, account in work.items()
         for mark in _worth_a_row(account)
     ]
     tables += [_row(TABLE_COLUMNS, Mark(x, error=InputError(why))) for x, why in strays.items()]
-    replies = {id: reply for id, account in work.items() if (reply := _reply_to(account))}
+    replies = {id: printable(x) for id, account in work.items() if (x := _reply_to(account))}
     return ClassGrades(course, measures, replies, chosen, seen, tables, code)
+
+
+def _code_rows(
+    work: dict[str, Account], measures: dict[str, Yardstick], sandbox: bool, progress: Progress
+) -> list[Row]:
+    rows = []
+    with pool() as workers:
+        checks = workers.finish(lambda id: work[id].programs.rows(measures[id].game, sandbox), work)
+        for done, (id, found) in enumerate(checks, 1):
+            rows += [dict.fromkeys(CODE_COLUMNS) | row | {"id": id} for row in found.result()]
+            progress(done / len(work))
+    return rows
 
 
 def _of_one_person(accounts: dict[str, Account], strays: dict[str, str]) -> Account | None:

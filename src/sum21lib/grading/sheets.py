@@ -68,6 +68,7 @@ def printable(text: str) -> str:
 def xlsx_bytes(sheets: Sheets, earlier: Path | None = None, shown: str = "") -> bytes:
     """The other sheets of an `earlier` workbook follow these. It opens at the one `shown`."""
     from openpyxl import Workbook, load_workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Font
 
     with opening(str(earlier)):
@@ -87,6 +88,7 @@ def xlsx_bytes(sheets: Sheets, earlier: Path | None = None, shown: str = "") -> 
                 if isinstance(value, float) and not isfinite(value):
                     value = str(value)  # A workbook has no such number.
                 if isinstance(value, str):
+                    value = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
                     sheet.cell(line, column, value).data_type = "s"  # Or =1+1 would be a formula.
                     width = max(width, len(value))
                 elif isinstance(value, float) and round(value, 2) != value:
