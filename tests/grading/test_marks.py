@@ -18,6 +18,7 @@ from pypdf import PdfReader
 from sum21lib import InputError, Sum21, grade, grade_class, grade_folder, load_variant, solve, train
 from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
+from sum21lib.grading.yardsticks import Yardstick
 from sum21lib.support.settings import values_of
 
 GAME = Sum21()
@@ -114,6 +115,11 @@ def test_each_method_has_its_own_floors(here):
     right, as_q_learning, idle = rows_of(files)
     assert (right["below_textbook"], as_q_learning["below_textbook"]) == (False, True)
     assert idle["score"] > idle["textbook_low"] and idle["below_textbook"]
+
+
+def test_the_floor_of_hits_stays_above_always_sticking():
+    few = Yardstick(GAME, 100, {"td0": [(90, 6), (91, 12), (92, 18)]})
+    assert few.floors("td0") == pytest.approx([87.5, 4])
 
 
 def test_names_pairs_and_leftovers(here):

@@ -140,7 +140,7 @@ def grade_class(
         for mark in _worth_a_row(account)
     ]
     tables += [_row(TABLE_COLUMNS, Mark(x, error=InputError(why))) for x, why in strays.items()]
-    replies = {id: printable(x) for id, account in work.items() if (x := _reply_to(account))}
+    replies = {id: reply for id, account in work.items() if (reply := _reply_to(account))}
     return ClassGrades(course, measures, replies, chosen, seen, tables, code)
 
 
@@ -196,7 +196,8 @@ def _reply_to(account: Account) -> str:
     """Canvas gives a comment's file the name of the upload that it answers, so a PDF is best."""
     old = replaced(account.files.values())
     files = [each for each in account.files.values() if each not in old]
-    return max(files, key=lambda x: (bool(x.reply), x.name.endswith(".pdf"), x.upload)).reply
+    best = max(files, key=lambda x: (bool(x.reply), x.name.endswith(".pdf"), x.upload))
+    return printable(best.reply)
 
 
 def _table_row(id: str, mark: Mark, yardstick: Yardstick, variants: Variants) -> Row:

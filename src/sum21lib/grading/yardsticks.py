@@ -24,6 +24,8 @@ METHODS = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning"
 SEEDS = 5
 EPISODES = 100_000
 DEVIATIONS = 3.5
+LEAST_SHARE_OF_HITS = 1 / 3
+"""Of the mean. In some variants right learners find so few hits that the spread reaches 0."""
 
 Task = tuple[Sum21, int]
 """A game, and the episodes that its students were to play."""
@@ -50,7 +52,10 @@ class Yardstick:
         """Well below each method's mean. Its few seeds tell the spread poorly, so all count."""
         runs = np.array([*self.runs.values()])
         spread = np.sqrt(runs.var(axis=1, ddof=1).mean(axis=0))
-        return dict(zip(self.runs, (runs.mean(axis=1) - DEVIATIONS * spread).tolist(), strict=True))
+        means = runs.mean(axis=1)
+        floors = means - DEVIATIONS * spread
+        floors[:, 1] = np.maximum(floors[:, 1], means[:, 1] * LEAST_SHARE_OF_HITS)
+        return dict(zip(self.runs, floors.tolist(), strict=True))
 
     @property
     def best(self) -> float:
