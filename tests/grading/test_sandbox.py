@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,9 @@ def here(tmp_path, monkeypatch):
 
 def run(code, folder, boxed=True):
     """timeit is a module that runs its argument."""
-    return sandbox.run_module("timeit", f"{code}\nraise SystemExit", folder, boxed)
+    return sandbox.run_module(
+        "timeit", f"{code}\nraise SystemExit", folder, boxed, time.monotonic()
+    )
 
 
 @needs_bubblewrap
@@ -81,12 +84,20 @@ def test_code_reaches_only_its_own_folder(tmp_path, monkeypatch):
 
 
 @needs_bubblewrap
-@pytest.mark.parametrize(
-    ("cap", "value", "ending"), [("SECONDS", 0.2, "0.2 seconds"), ("MEMORY", 5e7, "of memory")]
-)
-def test_code_is_stopped_at_its_caps(tmp_path, monkeypatch, cap, value, ending):
-    monkeypatch.setattr(sandbox, cap, value)
-    assert ending in run("import time; held = b'x' * 10**8; time.sleep(60)", tmp_path).ending
+def test_code_is_stopped_when_its_time_is_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(sandbox, "SECONDS", 0.2)
+    assert "0.2 seconds" in run("import time; time.sleep(60)", tmp_path).ending
+
+
+@needs_bubblewrap
+def test_a_file_that_takes_too_much_memory_stops_no_other(here, monkeypatch):
+    monkeypatch.setattr(sandbox, "MEMORY", 4e8)
+    Path("in/1_a.py").write_text("import time\nheld = b'x' * 400_000_000\ntime.sleep(5)")
+    Path("in/1_b.py").write_text("raise ValueError('it ran')")
+    grades = grade_class("in", "students.csv", run_code=True)
+    greedy, other = (row["details"] for row in grades.code)
+    assert "of memory" in greedy and "it ran" in other
+    assert grades.marks[0]["mark"] is None
 
 
 def test_without_a_sandbox_nothing_is_run(here, monkeypatch, capsys):

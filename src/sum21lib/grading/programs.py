@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
+import time
 from collections import Counter
 from contextlib import suppress
-from itertools import chain, repeat
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -129,12 +129,7 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
             checks[name] = _unchecked(name, f"only {MOST_PROGRAMS} files are run")
         elif name not in modules or "__main__" in sources[name] or styles.hinted(sources[name]):
             waiting.append(name)
-    files = [(name, programs[name].method, name in modules) for name in waiting]
-    request = json.dumps({"files": files, "rules": values_of(game)})
-    ran = run_module("sum21lib.grading.runner", request, folder, sandbox)
-    for name, line in zip(waiting, chain(ran.output.splitlines(), repeat("")), strict=False):
-        if line != json.dumps(None):
-            checks[name] = _read(line) or _unchecked(name, ran.ending)
+    checks |= _run([(x, programs[x].method, x in modules) for x in waiting], folder, game, sandbox)
 
     # That a module of helpers trains nothing is no news.
     verdicts = [(name, row) for name, rows in checks.items() for row in rows]
@@ -147,6 +142,22 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
     verdicts = telling or verdicts or [(first, _unchecked(first, "no learner was found")[0])]
     mentions = ", ".join(sorted(styles.hinted("\n".join([*code, everything]))))
     return [row | {"file": code[name].path, "mentions": mentions or None} for name, row in verdicts]
+
+
+def _run(
+    files: list[tuple[str, str | None, bool]], folder: Path, game: Sum21, sandbox: bool
+) -> dict[str, list[Row]]:
+    """Each is a name, a method, and whether it is a module. If one is stopped, the rest go on."""
+    checks, began = {}, time.monotonic()
+    while files:
+        request = json.dumps({"files": files, "rules": values_of(game)})
+        ran = run_module("sum21lib.grading.runner", request, folder, sandbox, began)
+        lines = [*ran.output.splitlines(), ""]
+        for (name, *_), line in zip(files, lines, strict=False):
+            if line != json.dumps(None):
+                checks[name] = _read(line) or _unchecked(name, ran.ending)
+        files = files[len(lines) :]
+    return checks
 
 
 def _program(path: Path) -> Program:

@@ -61,7 +61,8 @@ def check_sandbox(private: Collection[Path]) -> None:
         raise InputError(f"the sandbox does not work here ({why}). {_GO_WITHOUT}")
 
 
-def run_module(module: str, argument: str, folder: Path, sandbox: bool) -> Ran:
+def run_module(module: str, argument: str, folder: Path, sandbox: bool, began: float) -> Ran:
+    """The student's time counts from `began`, by the monotonic clock."""
     command = [sys.executable, "-P", "-m", module, argument]
     with TemporaryFile() as output:
         process = psutil.Popen(
@@ -74,7 +75,7 @@ def run_module(module: str, argument: str, folder: Path, sandbox: bool) -> Ran:
             stderr=subprocess.DEVNULL,
         )
         try:
-            ending = _watch(process, output.fileno())
+            ending = _watch(process, output.fileno(), began + SECONDS)
         finally:
             for each in _family(process):
                 with suppress(psutil.Error):
@@ -84,8 +85,7 @@ def run_module(module: str, argument: str, folder: Path, sandbox: bool) -> Ran:
         return Ran(output.read(OUTPUT).decode(errors="replace"), ending)
 
 
-def _watch(process: psutil.Popen, output: int) -> str:
-    end = time.monotonic() + SECONDS
+def _watch(process: psutil.Popen, output: int, end: float) -> str:
     while (status := process.poll()) is None:
         stop_if_abandoned()
         family, memory = _family(process), 0
