@@ -92,7 +92,7 @@ def test_code_is_stopped_when_its_time_is_up(tmp_path, monkeypatch):
 @needs_bubblewrap
 def test_a_file_that_takes_too_much_memory_stops_no_other(here, monkeypatch):
     monkeypatch.setattr(sandbox, "MEMORY", 4e8)
-    Path("in/1_a.py").write_text("import time\nheld = b'x' * 400_000_000\ntime.sleep(5)")
+    Path("in/1_a.py").write_text("from threading import *\nx = b'x' * 400_000_000\nEvent().wait(5)")
     Path("in/1_b.py").write_text("raise ValueError('it ran')")
     grades = grade_class("in", "students.csv", run_code=True)
     greedy, other = (row["details"] for row in grades.code)
