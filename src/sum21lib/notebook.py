@@ -46,6 +46,15 @@ def check_parameters() -> None:
             checks.known_names(assigned_names(injected), known)
 
 
+def stop_when_autograding() -> None:
+    """While nbgrader grades or validates the notebook, the cells below this one do nothing."""
+    from IPython import get_ipython
+
+    if "NBGRADER_EXECUTION" in os.environ:
+        shell: Any = get_ipython()
+        shell.input_transformers_cleanup.append(lambda lines: [])
+
+
 def assigned_names(source: str) -> list[str]:
     return [
         node.id

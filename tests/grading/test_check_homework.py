@@ -8,6 +8,7 @@ import pytest
 from grading import homework
 
 from sum21lib import InputError, check_homework
+from sum21lib.control.methods import METHODS
 
 RIGHT, TIME_LIMIT = "qtable[there].max()", "(0 if ended or cut else qtable[there].max())"
 
@@ -130,6 +131,13 @@ def test_a_game_is_not_blamed_for_steps_that_the_learner_throws_away(tmp_path):
     unmarked = homework.ALL_IN_ONE.replace(", int(not 1 <= mine <= 21)", "").replace("0, 0", "0")
     text = unmarked.replace("else 1, 1", "else 1").partition("Q = {}")[0] + homework.LOOKS_AHEAD
     assert check_homework(written(tmp_path, text)).game.passed
+
+
+def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
+    rule = METHODS["backward-sarsa"].source.replace("def backward_sarsa", "def mine")
+    cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]
+    [run] = check_homework(notebook(tmp_path, cells)).runs
+    assert (run.verdict, run.method) == ("passed", "backward-sarsa")
 
 
 def test_a_file_of_definitions_is_called(tmp_path):

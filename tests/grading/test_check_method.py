@@ -136,8 +136,12 @@ def test_what_cannot_be_checked_is_refused():
         check_method("td0", "td0", lamda=1)
 
 
+def test_our_own_rule_is_no_answer():
+    assert "sum21's own method" in check_method(METHODS["td0"], "td0").evidence[0]
+
+
 def test_the_command_exits_with_the_verdict(sum21, tmp_path):
-    (tmp_path / "mine.py").write_text("from sum21lib.control.rules import td0")
+    (tmp_path / "mine.py").write_text(f"from sum21lib import method\n{METHODS['td0'].source}")
     assert "Passed" in sum21("check", "mine.py:td0", "td0", cwd=tmp_path).stdout
     done = sum21("check", "mine.py:td0", "q-learning", "--json", status=1, cwd=tmp_path)
     assert "as Sarsa's does" in json.loads(done.stdout)["likely_mistakes"][0]

@@ -250,7 +250,7 @@ def _starters(made: "Class") -> dict[str, Path]:
             game, episodes = made.task_of(student, Sum21())
             if not any(folders[student.id].glob("*.ipynb")):
                 parameters = values_of(game) | {"episodes": episodes}
-                init(folders[student.id], "sum21", True, parameters)
+                init(folders[student.id], "sum21", True, parameters, student.name)
             progress(done / len(folders))
     return folders
 

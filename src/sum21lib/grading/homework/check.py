@@ -1,16 +1,18 @@
 """Say whether a function, an agent class or a rule is the method that it should be."""
 
+import inspect
 from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from io import StringIO
 from typing import Any
 
+from sum21lib.control import rules
 from sum21lib.control.methods import Method, find_method
 from sum21lib.control.settings import Settings
 from sum21lib.games.catalogue import find_game
 from sum21lib.grading.homework.check_learner import check_learner
-from sum21lib.grading.homework.runs import Asked
+from sum21lib.grading.homework.runs import Asked, failure
 from sum21lib.grading.learners import styles
 from sum21lib.grading.learners.styles import PLANNERS
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
@@ -41,6 +43,9 @@ def check_method(
         game = FOR_GYMNASIUM
     settings, stated = _settings(own, parameters)
     asked = Asked(str(own), method, stated, own.name)
+    is_ours_by_name = isinstance(learner, str) and own.ours
+    if _is_borrowed(own) and not is_ours_by_name:
+        return failure(asked, "It is sum21's own method, or calls it. Write the update yourself.")
     # Its progress reports would bury the result.
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         if own.plain:
@@ -54,6 +59,14 @@ def check_method(
             again = check_rule(find_game(game), replace(settings, traces=other), seed, asked)
             return check if again else again
         return check
+
+
+def _is_borrowed(own: Method) -> bool:
+    used = [own.function]
+    if inspect.isfunction(own.function):
+        found = inspect.getclosurevars(own.function)
+        used += [*found.globals.values(), *found.nonlocals.values()]
+    return any(inspect.getmodule(inspect.unwrap(each)) is rules for each in used)
 
 
 def known_method(name: str | None) -> str | None:

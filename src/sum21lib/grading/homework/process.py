@@ -38,7 +38,8 @@ def _learners_in(module: ModuleType, method: str | None) -> list[Any]:
     found = []
     for name, value in vars(module).items():
         is_code = inspect.isfunction(value) or inspect.isclass(value)
-        is_own = isinstance(value, Method) or (is_code and value.__module__ == module.__name__)
+        is_rule = isinstance(value, Method) and not value.ours
+        is_own = is_rule or (is_code and value.__module__ == module.__name__)
         if is_own and not name.startswith("_"):
             with suppress(InputError):
                 found.append(find_method(value))

@@ -14,7 +14,7 @@ WAITS = (
 )
 DRAWS = r"plot|plt\.|^(ax|fig|sns)\w*[.\[]|draw_|visuali|heatmap|save|dump"
 MATPLOTLIB = r"(plt|sns|(ax|axs|axes|fig)\d*)[.\[]"
-COMPILED = r"\bnumba\b|from sum21lib import .*\bmethod\b"
+COMPILED = r"\bnumba\b|from sum21lib import .*\bmethod\b|@(\w+\.)?(method|n?jit)\b"
 RUNS_ITS_BODY = ("time", "capture", "prun")
 
 
@@ -42,6 +42,7 @@ class Unattended(ast.NodeTransformer):
 def rewritten(source: str | bytes, file: str, loops: Loops) -> ast.Module:
     tree = ast.parse(source, file)
     if re.search(COMPILED, ast.unparse(tree)):  # numba could not compile what we would add.
+        loops.may_be_compiled = True  # So may the functions of later cells and modules.
         return tree
     return ast.fix_missing_locations(loops.visit(Unattended().visit(tree)))
 

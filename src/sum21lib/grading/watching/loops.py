@@ -19,10 +19,14 @@ class Loops(ast.NodeTransformer):
     def __init__(self) -> None:
         self.deadlines: dict[str, float] = {}
         self.outermost: str | None = None
+        self.may_be_compiled = False
         self._lines: dict[str, range] = {}
         self._has_cut = False
         self._on_leaving: Callable[[bool], None] = lambda has_cut: None
         setattr(builtins, NAME, self)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
+        return node if self.may_be_compiled else self.generic_visit(node)
 
     def visit_For(self, node: Any) -> Any:
         self.generic_visit(node)
