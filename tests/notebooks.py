@@ -3,6 +3,8 @@
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from sum21lib.report.study import SHIPPED
+
 PUBLISH = "from sum21lib.notebook import publish\n"
 
 
@@ -25,3 +27,9 @@ def edit(path, old, new):
     text = path.read_text("utf-8")
     assert old in text
     path.write_text(text.replace(old, new, 1), "utf-8")
+
+
+def rule_of(name):
+    """As a student would have written it in that method's notebook."""
+    cells = nbformat.read(SHIPPED / f"{name}.ipynb", 4).cells
+    return next(cell.source for cell in cells if cell.id == "rule")

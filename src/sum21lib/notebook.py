@@ -90,12 +90,15 @@ def figure(drawn: "Figure | Axes", name: str, caption: str) -> None:
     """A numbered figure, which a build also saves as figures/NAME.svg and figures/NAME.png."""
     import matplotlib.pyplot as plt
 
-    from sum21lib.present.style import image
+    from sum21lib.present.style import DPI, image
 
     drawn = cast("Figure", drawn.get_figure(root=True))
+    if layout := drawn.get_layout_engine():  # Once, where each saving would do it twice.
+        drawn.set_dpi(DPI)
+        layout.execute(drawn)
+        drawn.set_layout_engine(None)
     pictures = {"image/png": base64.b64encode(image(drawn)).decode()}
     if os.environ.get(VECTOR):
-        drawn.set_layout_engine("none")  # The first drawing has settled the layout.
         pictures["image/svg+xml"] = image(drawn, "svg").decode()
     plt.close(drawn)
     size = {"image/png": {"width": round(drawn.get_figwidth() * 110)}}

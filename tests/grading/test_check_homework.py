@@ -7,8 +7,8 @@ import nbformat
 import pytest
 from grading import homework
 
+from notebooks import rule_of
 from sum21lib import InputError, check_homework
-from sum21lib.control.methods import METHODS
 
 RIGHT, TIME_LIMIT = "qtable[there].max()", "(0 if ended or cut else qtable[there].max())"
 
@@ -134,7 +134,7 @@ def test_a_game_is_not_blamed_for_steps_that_the_learner_throws_away(tmp_path):
 
 
 def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
-    rule = METHODS["backward-sarsa"].source.replace("def backward_sarsa", "def mine")
+    rule = rule_of("backward_sarsa").replace("def backward_sarsa", "def mine")
     cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]
     [run] = check_homework(notebook(tmp_path, cells)).runs
     assert (run.verdict, run.method) == ("passed", "backward-sarsa")

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from grading.students import ALL, CHOICES, MISTAKES, student
 
+from notebooks import rule_of
 from sum21lib import InputError, check_method, method
+from sum21lib.control.methods import METHODS
 
 
 @pytest.mark.parametrize(("place", "switch"), list(enumerate(MISTAKES)))
@@ -141,7 +143,7 @@ def test_our_own_rule_is_no_answer():
 
 
 def test_the_command_exits_with_the_verdict(sum21, tmp_path):
-    (tmp_path / "mine.py").write_text(f"from sum21lib import method\n{METHODS['td0'].source}")
+    (tmp_path / "mine.py").write_text(f"from sum21lib import method\n{rule_of('td0')}")
     assert "Passed" in sum21("check", "mine.py:td0", "td0", cwd=tmp_path).stdout
     done = sum21("check", "mine.py:td0", "q-learning", "--json", status=1, cwd=tmp_path)
     assert "as Sarsa's does" in json.loads(done.stdout)["likely_mistakes"][0]

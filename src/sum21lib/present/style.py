@@ -15,6 +15,7 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#0
 DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (3, 1)))
 MARKERS = "os^Dv<>"
 GREY = "#555555"
+DPI = 200
 PAGE_WIDTH = 6.3
 """Inches of text on a page; figures are drawn at the size at which they are printed."""
 
@@ -84,7 +85,7 @@ def axes_or_new(ax: Axes | None, height: float = 3.2) -> Axes:
     return plt.subplots(figsize=(PAGE_WIDTH, height), layout="constrained")[1]
 
 
-def image(figure: Figure, kind: str = "png", dpi: float = 200) -> bytes:
+def image(figure: Figure, kind: str = "png", dpi: float = DPI) -> bytes:
     """The same figure always gives the same bytes."""
     buffer = BytesIO()
     with mpl.rc_context({"svg.hashsalt": "sum21", "svg.fonttype": "path"}):
