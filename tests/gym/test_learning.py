@@ -128,7 +128,7 @@ def test_an_incomplete_table_means_a_live_run_without_scores(make, reason):
     run = train(make(), "q-learning", episodes=20)
     assert run.game.live and not run.exact
     assert reason in repr(run)
-    assert list(run.curve) == ["method", "seed", "episodes", "mean_reward"]
+    assert list(run.curve) == ["method", "seed", "episodes", "mean_reward", "mean_steps"]
     assert len(run.plot_curve(Figure().add_subplot()).lines) == 1
     with pytest.raises(InputError, match=reason):
         _ = run.regret

@@ -1,5 +1,6 @@
 """Sweeps of a user's methods, games and notebooks."""
 
+import re
 from pathlib import Path
 
 import gymnasium
@@ -188,7 +189,7 @@ def test_a_notebook_is_swept_by_what_it_publishes(tmp_path, monkeypatch):
     assert [*pd.read_csv("results.csv").gain[:2]] == [44, 45]
     assert (tmp_path / "results.kept.csv").read_text() == "unrelated"
     for text in both_texts(tmp_path, "sweep-report"):
-        assert "The best setting is size = 2: its cost, 48.00" in text
+        assert re.search(r"best mean cost, 48.00 .*, is at size = 2. It is clear", text)
         assert "I would take 2." in text
 
     monkeypatch.setattr(build, "_summary", lambda *arguments: {})

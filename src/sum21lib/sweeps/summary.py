@@ -67,6 +67,8 @@ class Summary:
         score = Interval(row[self.score], row["low"], row["high"])
         if not (behind or close):
             return f"There is one point, whose {self.noun} averages {score}."
+        if not behind and doubt < 1e-12:
+            return f"Every point gave the same {self.noun}, {score}, seed by seed."
         leads = f"The {self._ends[0]} mean {self.noun}, {score}, is at {best}."
         if self.seeds < FEWEST_SEEDS_TO_RANK:
             return f"{leads} With {count(self.seeds, 'seed')}, that may be chance."
