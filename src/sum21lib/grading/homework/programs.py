@@ -18,6 +18,7 @@ MOST_OF_A_KIN, SECONDS_OF_A_KIN = 3, 2.0
 """Of a sweep over λ, so many runs are watched."""
 CALLS_OF_A_GAME, SECONDS_OF_A_GAME = 12_000, 1.5
 """A student's own game is checked from this much play, if it comes in this time."""
+STEPS_BETWEEN_LOOKS = 16
 GRACE, ALL_GRACE = 0.4, 0.6
 """The seconds for which a run that has shown enough may try to finish, and all runs together."""
 PATIENCE = 3.0
@@ -100,6 +101,8 @@ class ProgramWatcher(Watcher):
     def _wants_more_play(self, run: Run) -> bool:
         if not (run.calls and run.calls[0].before and run.stretch.changes):
             return False
+        if run.steps % STEPS_BETWEEN_LOOKS:
+            return True
         calls = sum(len(each.calls) for each in self.origins if each.calls and each.calls[0].before)
         return (
             calls < CALLS_OF_A_GAME and process_time() - run.began < run.seconds + SECONDS_OF_A_GAME
