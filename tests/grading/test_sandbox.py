@@ -8,7 +8,9 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 from pypdf import PdfReader
 
 from sum21lib import InputError, grade_class
@@ -138,6 +140,20 @@ def test_code_is_marked_and_its_verdicts_hold_until_it_changes(here):
     assert "is not Sarsa" in page and re.search(r"Q\(.*should", page)
     Path("in/leeann_1_8_helper-1.py").write_text("ALPHA = 0.2")
     assert marks() == [("2", "0")]
+
+
+@needs_bubblewrap
+def test_a_notebook_and_its_executed_copy_are_one_program(here):
+    Path("in/1/a-build").mkdir(parents=True)
+    learner = LEARNER.replace("from helper import ALPHA", "ALPHA = 0.1")
+    notebook = new_notebook(cells=[new_code_cell(learner)])
+    Path("in/1/q_learning.ipynb").write_text(json.dumps(notebook))
+    notebook.cells.append(new_code_cell("seed = 1", metadata={"tags": ["injected-parameters"]}))
+    Path("in/1/a-build/q_learning.ipynb").write_text(json.dumps(notebook))
+
+    assert main(["grade", "in", "--class", "students.csv", "--out", "g.xlsx", "--run-code"]) == 0
+    code = pd.read_excel("g.xlsx", "Code", engine="openpyxl").to_csv()
+    assert code.count("q_learning.ipynb") == 1 and "a-build" not in code
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,8 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
     imported = {*re.findall(r"\w+", imports), "__init__", "setup"}
     modules = [name for name in code if PurePosixPath(unnumbered(name)).stem in imported]
     # One of each text, since an output folder holds copies of its notebooks.
-    distinct = {text: name for name, text in reversed(sources.items()) if text.strip()}
+    deepest_first = sorted(sources, key=lambda name: (name.count("/"), name), reverse=True)
+    distinct = {sources[name]: name for name in deepest_first if sources[name].strip()}
     checks = {name: _unchecked(name, each.why_not) for name, each in code.items() if each.why_not}
     waiting: list[str] = []
     for name in sorted(distinct.values(), key=lambda name: (name in modules, name)):
@@ -180,7 +181,9 @@ def _program(path: Path) -> Program:
 
 
 def _code_in(cells: list[dict[str, Any]]) -> str:
-    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    """Without papermill's cell, a notebook as it was run has the same code as its source."""
+    own = (c for c in cells if "injected-parameters" not in c.get("metadata", {}).get("tags", ()))
+    return "\n".join("".join(cell["source"]) for cell in own if cell["cell_type"] == "code")
 
 
 def _read(line: str) -> list[Row]:
