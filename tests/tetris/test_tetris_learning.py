@@ -1,5 +1,6 @@
 """The weight search and the two learners."""
 
+import itertools
 import json
 import shlex
 import subprocess
@@ -63,6 +64,13 @@ def test_the_estimate_has_no_bias_even_with_a_small_crowd():
     whole = evaluate(agent, rules="research", height=9, games=1500, workers=1)
     rates = follow(agent, setup.games(48, 0), 3 * 10**6, unbiased=True)
     assert rates.rows / rates.losses == pytest.approx(whole.mean_rows, rel=0.08)
+
+
+def test_the_time_of_play_leaves_out_the_estimate(monkeypatch):
+    monkeypatch.setattr(time, "thread_time", itertools.count().__next__)
+    game = {"rules": "research", "height": 10, "games": 1, "max_pieces": 10, "workers": 1}
+    estimated = evaluate("dellacherie", **game, estimate=True, estimate_pieces=10**6)
+    assert estimated.cpu_seconds == evaluate("dellacherie", **game).cpu_seconds > 0
 
 
 def test_the_estimate_covers_whole_games_and_is_named_as_one(capsys):

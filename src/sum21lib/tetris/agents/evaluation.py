@@ -130,21 +130,17 @@ def _estimate(
     placements = series.estimate_pieces // CROWDS
     size = max(CROWD, min(8 * CROWD, placements // 2000))
 
-    def run(crowd: int) -> tuple[Any, float]:
-        start = time.thread_time()
+    def run(crowd: int) -> Any:
         games = setup.games(size, series.seed, ESTIMATE, crowd * size)
-        rates = follow(agent, games, placements, opening=placements // size // 5, unbiased=True)
-        return rates, time.thread_time() - start
+        return follow(agent, games, placements, opening=placements // size // 5, unbiased=True)
 
     crowds = {}
     with pool(workers) as threads:
         for crowd, done in threads.finish(run, range(CROWDS)):
             crowds[crowd] = done.result()
             progress(len(crowds) / CROWDS)
-    rates, seconds = zip(*(crowds[crowd] for crowd in range(CROWDS)), strict=True)
-    rows, interval = from_crowds([*rates])
-    total = played.cpu_seconds + sum(seconds)
-    return replace(played, estimated_rows=rows, estimated_rows_interval=interval, cpu_seconds=total)
+    rows, interval = from_crowds([crowds[crowd] for crowd in range(CROWDS)])
+    return replace(played, estimated_rows=rows, estimated_rows_interval=interval)
 
 
 def _play(
