@@ -16,7 +16,7 @@ from sum21lib.mdp import expected_return, solve
 from sum21lib.present.stats import intervals
 from sum21lib.present.style import DASHES, GREY, MARKERS, axes_or_new, styled
 from sum21lib.present.tables import curves_table
-from sum21lib.present.words import LABELS, label_of
+from sum21lib.present.words import LABELS, label_of, no_maths
 from sum21lib.support import checks
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ def plot_curves(
     order = [*(labels.cat.categories if labels.dtype == "category" else labels.unique())]
     for label, line in data.groupby(labels, sort=False, observed=True):
         look = _look(drawn + order.index(label), drawn + len(order))
-        _draw(ax, line[x], line[y], line["low"], line["high"], bars, look | {"label": _text(label)})
+        _draw(
+            ax, line[x], line[y], line["low"], line["high"], bars, look | {"label": no_maths(label)}
+        )
     ax.set(xlabel=label_of(x), ylabel=label_of(y))
     if pd.api.types.is_numeric_dtype(data[x]):
         _scale_x(ax, np.unique(data[x]), bars)
@@ -110,7 +112,7 @@ def learning_curves(learned: Mapping[str, "Learned"], ax: Axes | None, score: st
 
 
 def _draw(ax: Axes, x: Any, mean: Any, low: Any, high: Any, bars: bool, look: Any) -> None:
-    x = x if pd.api.types.is_numeric_dtype(x) else x.map(_text).astype(str)
+    x = x if pd.api.types.is_numeric_dtype(x) else x.map(no_maths).astype(str)
     mean = mean.where(np.isfinite(mean))
     if not bars and len(x) > 1:  # Markers take turns, to show lines that lie on one another.
         look |= {"markevery": (MARKERS.index(look["marker"]) / 50, 0.14)}
@@ -172,8 +174,3 @@ def _log_down_to_zero(ax: Axes) -> None:
 
 def _plain_number(value: float, _: object) -> str:
     return f"{value:,.10g}".replace("-", "−")
-
-
-def _text(label: object) -> str:
-    """matplotlib would read a user's $…$ as maths."""
-    return str(label).replace("$", r"\$")

@@ -19,6 +19,7 @@ from sum21lib.mdp.drawing import BLANK, by_margin, symbols_for, value_labels
 from sum21lib.mdp.solving import mistakes
 from sum21lib.present.plots import heatmap
 from sum21lib.present.style import PAGE_WIDTH, axes_or_new, new_figure, styled
+from sum21lib.present.words import no_maths
 
 FIRST_TO_SECOND = LinearSegmentedColormap.from_list("lead", ["#56A5DC", "#FAFAFA", "#E69F00"], N=41)
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", ["#FDFDF4", "#CDE8C8", "#7CC4C9"])
@@ -269,7 +270,7 @@ def _stamp(
 @lru_cache(maxsize=4096)
 def _glyphs(text: str) -> tuple[Path, float]:
     """The outline, centred and for a y axis that points down, and its width."""
-    outline = TextPath((0, 0), " ".join(text.replace("$", r"\$").split()) or "·", size=1)
+    outline = TextPath((0, 0), " ".join(no_maths(text).split()) or "·", size=1)
     drawn = outline.vertices[outline.codes != Path.CLOSEPOLY, 0]
     left, right = drawn.min(), drawn.max()
     centred = Affine2D().translate(-(left + right) / 2, -0.36).scale(1, -1)

@@ -69,6 +69,11 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>$|~&#]", lambda found: f"&#{ord(found[0])};", text)
 
 
+def no_maths(label: object) -> str:
+    """matplotlib would read a user's $…$ as maths."""
+    return str(label).replace("$", r"\$")
+
+
 def listed(items: Iterable[str]) -> str:
     *rest, last = items
     return f"{', '.join(rest)} and {last}" if rest else last

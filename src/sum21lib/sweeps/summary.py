@@ -14,7 +14,7 @@ from sum21lib.errors import InputError
 from sum21lib.present.plots import heatmap, plot_curves
 from sum21lib.present.stats import FEWEST_SEEDS_TO_RANK, Interval, Ranking, intervals, rank
 from sum21lib.present.style import axes_or_new
-from sum21lib.present.words import SYMBOLS, count, figures, label_of, listed, spelt
+from sum21lib.present.words import SYMBOLS, count, figures, label_of, listed, no_maths, spelt
 from sum21lib.support import checks
 
 MOST_LINES, MOST_ROWS, MOST_NAMED, WIDEST_WITH_NUMBERS = 12, 60, 4, 11
@@ -111,9 +111,9 @@ class Summary:
     def plot(self, ax: Axes | None = None) -> Axes:
         """The score against the first axis, with a line for each value of the others."""
         first, *others = self.axes
-        points = self._ranked.assign(line=_labels(self._ranked, others)).sort_index()
-        leading = _labels(self._ranked, others).unique()[:MOST_LINES]
-        points = points[points["line"].isin(leading)]
+        points = self._ranked.assign(line=_labels(self._ranked, others))
+        leading = points["line"].unique()[:MOST_LINES]
+        points = points[points["line"].isin(leading)].sort_index()
         if not (is_numeric_dtype(points[first]) and points[first].notna().all()):
             points = points.assign(**{first: points[first].map(_shown)})
         return plot_curves(points, first, self.score, "line" if others else None, ax, bars=True)
@@ -123,7 +123,7 @@ class Summary:
         named = {axis: self.intervals[axis].map(_shown) for axis in self.axes[:2]}
         means = self.intervals.assign(**named).pivot_table(self.score, *named, sort=False)
         means = means.T if len(means) > len(means.columns) else means
-        means = means.rename(index=_no_maths, columns=_no_maths)
+        means = means.rename(index=no_maths, columns=no_maths)
         means = means.rename_axis(
             index=label_of(means.index.name), columns=label_of(means.columns.name)
         )
@@ -188,7 +188,3 @@ def _shown(value: Any) -> str:
     if pd.isna(value):
         return "–"
     return f"{int(value):,}" if float(value).is_integer() else spelt(float(value))
-
-
-def _no_maths(text: str) -> str:
-    return text.replace("$", r"\$")
