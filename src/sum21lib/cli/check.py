@@ -10,11 +10,9 @@ from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import RULES
 from sum21lib.grading.homework.files import check_homework
-from sum21lib.grading.learners.styles import PLANNERS, TITLES
+from sum21lib.grading.learners.styles import PLANNERS, SETTINGS, TITLES
 from sum21lib.support.reading import typed
 from sum21lib.support.settings import values_of
-
-PARAMETERS = ("lam", "n", "traces", "alpha", "epsilon", "gamma")
 
 
 def add_check(check: Parser) -> None:
@@ -28,7 +26,7 @@ def add_check(check: Parser) -> None:
     add("--args", metavar="TEXT", default="", help="the script's own, as in --args='--algo mc'")
     add("--finish", action="store_true", help="let every run finish, so that its table is scored")
     add("--seed", type=options.number, help="other chance (default: 0)")
-    options.add_settings(check, Settings, "what it is given, or has built in", only=PARAMETERS)
+    options.add_settings(check, Settings, "what it is given, or has built in", only=SETTINGS)
     options.add_game(check)
     options.add_json(check)
     check.set_defaults(run=_check, parameters={})
@@ -36,7 +34,7 @@ def add_check(check: Parser) -> None:
 
 def _check(args: Namespace) -> None:
     options.refuse_reserved(args.parameters, "path", "method", "arguments")
-    parameters = given(args, *PARAMETERS, *RULES)
+    parameters = given(args, *SETTINGS, *RULES)
     parameters |= {name: typed(text) for name, text in args.parameters.items()}
     if args.variant:
         parameters |= values_of(options.game_from(args, {}))

@@ -14,14 +14,12 @@ from sum21lib.games.catalogue import find_game
 from sum21lib.grading.homework.check_learner import check_learner
 from sum21lib.grading.homework.runs import Asked, failure
 from sum21lib.grading.learners import styles
-from sum21lib.grading.learners.styles import PLANNERS
+from sum21lib.grading.learners.styles import PLANNERS, STATED
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
 from sum21lib.support import checks
 
 GAMMA, EPSILON = 0.9, 0.2
 """What a learner is given, unless the caller says: γ = 1 would hide its powers."""
-STATED = ("gamma", "lam", "n", "traces")
-"""The settings that a learner's updates can be held to."""
 FOR_GYMNASIUM = "CliffWalking-v1"
 """Every step of it has a reward, so a table changes from the first."""
 
@@ -48,15 +46,16 @@ def check_method(
         return failure(asked, "It is sum21's own method, or calls it. Write the update yourself.")
     # Its progress reports would bury the result.
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        game = find_game(game)
         if own.plain:
-            return check_learner(find_game(game), settings, seed, asked, table)
+            return check_learner(game, settings, seed, asked, table)
         from sum21lib.grading.homework.check_rule import check_rule  # It loads numba.
 
-        check = check_rule(find_game(game), settings, seed, asked)
+        check = check_rule(game, settings, seed, asked)
         if check and "traces" in own.parameters and "traces" not in parameters:
             other = "replacing" if settings.traces == "accumulating" else "accumulating"
             asked = asked._replace(stated=stated | {"traces": other})
-            again = check_rule(find_game(game), replace(settings, traces=other), seed, asked)
+            again = check_rule(game, replace(settings, traces=other), seed, asked)
             return check if again else again
         return check
 

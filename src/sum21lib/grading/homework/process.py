@@ -17,20 +17,18 @@ from sum21lib.control.methods import Method, find_method
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import RULES, Sum21
-from sum21lib.grading.homework.check import STATED, check_method, known_method
+from sum21lib.grading.homework.check import check_method, known_method
 from sum21lib.grading.homework.programs import ProgramWatcher
 from sum21lib.grading.homework.results import results
 from sum21lib.grading.homework.runs import Asked
 from sum21lib.grading.homework.scratch import confine
 from sum21lib.grading.homework.scripts import Script, keep_python_here, rewrite_imports
 from sum21lib.grading.learners import styles
-from sum21lib.grading.learners.styles import PLANNERS
+from sum21lib.grading.learners.styles import PLANNERS, SETTINGS, STATED
 from sum21lib.grading.learners.verdicts import UNCHECKED, HomeworkCheck, MethodCheck
 from sum21lib.grading.watching.loops import Loops
 from sum21lib.support import checks
 from sum21lib.support.workers import follow_parent
-
-SETTINGS = (*STATED, "alpha", "epsilon")
 
 
 def _learners_in(module: ModuleType, method: str | None) -> list[Any]:

@@ -30,6 +30,10 @@ PREDICTIONS = {
 }
 PLANNERS = ("value-iteration", "policy-iteration")
 SYNONYMS = {"sarsa": "td0", "td-lambda": "backward-sarsa", "sarsa-lambda": "backward-sarsa"}
+STATED = ("gamma", "lam", "n", "traces")
+"""The settings that a learner's updates can be held to."""
+SETTINGS = (*STATED, "alpha", "epsilon")
+"""All that a check takes for a learner."""
 _HINTS = {
     "double-q": r"double",
     "expected-sarsa": r"expect",
