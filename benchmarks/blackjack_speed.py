@@ -39,7 +39,7 @@ def record_decisions() -> tuple[np.ndarray, np.ndarray, float]:
     player.net.parameters[:] = blackjack.train(STUDY.encoding, "study").parameters
     rule, hands = Rule(1, 0.0, 0.0, False, False, False, False), 0
     while batch.filled[0] < UPDATES:
-        learn(player.net, player.encoding, rule, Deal.empty(), batch, rng, 0, 1)
+        learn(player.net, player.encoding, player.dense, rule, Deal.empty(), batch, rng, 0, 1)
         hands += 1
     return batch.inputs[:UPDATES], batch.targets[:UPDATES], batch.filled[0] / hands
 

@@ -1,6 +1,7 @@
 """The Tetris scores in docs/results.md.
 
-python benchmarks/tetris_results.py controllers | search | estimate | learners [FOLDER]
+python benchmarks/tetris_results.py controllers | estimate | published | preview | student
+python benchmarks/tetris_results.py search | learners [FOLDER]
 
 With a folder, the agents that `search` and `learners` make are kept there.
 """
@@ -12,8 +13,17 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from sum21lib import tetris
+from sum21lib.present import mean_interval
 from sum21lib.support.blas import one_blas_thread
+from sum21lib.support.compiled import kernel
+from sum21lib.tetris.agents.policies import appraise
+from sum21lib.tetris.engine.game import TEST, Setup
+from sum21lib.tetris.engine.mechanics import blocks_entry
+from sum21lib.tetris.engine.moves import ILLEGAL, LOSES, MOVES, OUTCOME, best_move, make_move
+from sum21lib.tetris.engine.pieces import PIECE_COUNT
 
 PAPERS_GAME: dict[str, Any] = {"rules": "research", "height": 10, "max_pieces": 10**12}
 # Mean rows and standard error over about 2,000 games of mdptetris, the authors' C engine.
@@ -54,6 +64,59 @@ def estimate() -> None:
             print(f"{name}, 10×{height}: played {played}, estimated {estimated}", flush=True)
 
 
+def published() -> None:
+    """On 10×20, where whole games take too long."""
+    for name in MDPTETRIS:
+        result = tetris.evaluate(
+            name, rules="research", games=1, seed=2027, estimate=True, estimate_pieces=10**8
+        )
+        print(f"{name}: {result.estimate_in_words()}", flush=True)
+
+
+def play_blind(policy: Any, games: Any, workspace: Any) -> None:
+    """With no sight of the next piece, shun each move that would shut out any piece."""
+    moves = workspace[0]
+    for index in range(len(games)):
+        game = games[index]
+        while not game.over:
+            appraise(policy, game, moves)
+            for slot in range(moves.count if moves.reach >= game.height - 1 else 0):
+                top, second = (
+                    moves.boards[game.height - 1, slot],
+                    moves.boards[game.height - 2, slot],
+                )
+                for piece in range(PIECE_COUNT):
+                    if moves.facts[OUTCOME, slot] != ILLEGAL and blocks_entry(top, second, piece):
+                        moves.facts[OUTCOME, slot] = LOSES
+            make_move(game, moves, best_move(moves))
+
+
+def preview() -> None:
+    """What it is worth under standard rules that an agent reads the next piece."""
+    blind = kernel(play_blind, saved=False)
+    for name, height in ("q-learning", 20), ("dellacherie", 8), ("dqn-survival", 8):
+        agent = tetris.load_agent(name)
+        seeing, unseeing = (
+            Setup("standard", height).games(4000, TEST_SEED, TEST) for _ in range(2)
+        )
+        agent.play(seeing, 10**12)
+        blind(agent.policy(), unseeing, np.zeros(1, MOVES))
+        gain = mean_interval(100 * (seeing["rows"] - unseeing["rows"]) / unseeing["rows"].mean())
+        rows = f"{seeing['rows'].mean():,.0f} rows against {unseeing['rows'].mean():,.0f}"
+        print(f"{name}, 10×{height}: {rows}, {gain:.1f}% more", flush=True)
+
+
+def student() -> None:
+    """The student project's recipe, on seeds that played no part in copying it."""
+    agents = [tetris.train(preset="student", seed=seed) for seed in range(1000, 1020)]
+    results = [tetris.evaluate(agent, games=40, seed=TEST_SEED) for agent in agents]
+    for title, scores in (
+        ("reward in the last 250 games", [each.curve[-1]["reward_per_episode"] for each in agents]),
+        ("rows in a test game", [each.rows / each.games for each in results]),
+    ):
+        print(f"{title}: median {median(scores):,.0f} of", sorted(map(round, scores)))
+
+
 def learners(folder: str | None = None) -> None:
     """The default network, with a quarter of its training and with all of it."""
     for placements in 1_500_000, None:
@@ -72,7 +135,10 @@ def learners(folder: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (controllers, search, estimate, learners)}
+    parts = {
+        part.__name__: part
+        for part in (controllers, search, estimate, published, preview, student, learners)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     with one_blas_thread():

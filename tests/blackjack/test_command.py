@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from sum21lib import blackjack
@@ -26,6 +27,17 @@ def test_raw_cards_have_an_interval_and_no_policy(sum21):
     result = json.loads(sum21("blackjack", "train", "cards", "--hands", 1000, "--json").stdout)
     assert result["margin"] > 0
     assert "policy" not in result
+
+
+def test_a_users_encoding_is_trained_and_swept(sum21, tmp_path):
+    (tmp_path / "mine.py").write_text("def total(hand, up_card):\n    return hand.total / 21\n")
+    options = "mine.py:total", "--hands", 3000
+    result = json.loads(sum21("blackjack", "train", *options, "--json", cwd=tmp_path).stdout)
+    assert (result["encoding"], result["ceiling"]) == ("mine.py:total", blackjack.ceiling("sum"))
+    grid = "--encoding", "sum,mine.py:total", "--hands", 3000, "--seeds", 1
+    sum21("sweep", "blackjack", *grid, "--out", "out", cwd=tmp_path)
+    runs = pd.read_csv(tmp_path / "out/results.csv").set_index("encoding")
+    assert runs.efficiency["mine.py:total"] == pytest.approx(result["efficiency"])
 
 
 def test_errors(sum21):

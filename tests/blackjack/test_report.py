@@ -1,3 +1,4 @@
+from io import StringIO
 from types import SimpleNamespace
 
 import docx
@@ -18,7 +19,11 @@ pytestmark = pytest.mark.xdist_group("blackjack report")
 def story():
     """With a rate at which a network diverges."""
     edit = "[0.03, 0.1, 0.3, 1]", "[0.3, 100]"
-    return told("blackjack", edit=edit, hands=8000, seeds=1, long_seeds=1, encoding="sum")
+    return told("blackjack", edit=edit, hands=8000, seeds=1, long_seeds=1, encoding=is_stiff)
+
+
+def is_stiff(hand, up_card):
+    return [hand.total > 11, hand.total > 16]
 
 
 def test_a_tiny_report_holds_its_own_numbers_and_claims_no_more(tmp_path):
@@ -41,6 +46,20 @@ def test_a_bad_parameter_stops_the_report_before_it_starts(tmp_path, bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         build_report("blackjack", tmp_path / "out", **bad)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_report_scores_a_users_encoding_against_its_own_ceiling(story):
+    row = story.tables["results"].set_index("Encoding").loc["is_stiff"]
+    assert row["Ceiling"] == "92.07"  # The dealer's algorithm.
+    assert row["Best recipe"] == f"{blackjack.train(is_stiff, hands=8000).efficiency:.2f}"
+    assert "own-curve" in story.figures
+
+
+def test_every_variation_is_of_cards_and_has_the_seeds_of_its_control(story):
+    runs = pd.read_csv(StringIO(story.files["blackjack-results.csv"])).query("hands == 2000")
+    assert set(runs.encoding) == {"cards"}
+    assert set(runs.groupby(["hidden", "rate", "momentum", "aging"]).size()) == {4}
+    assert story.variables["with_interval"]([95.3, 94.0]).high == blackjack.solve().efficiency
 
 
 def test_a_variation_that_diverges_is_named(story):

@@ -49,7 +49,7 @@ def test_both_actions_meet_one_dealer_and_the_network_plays_on_after_a_hit():
     rng = np.random.default_rng(0)
     player, deal = Player(blackjack.Settings("ranks"), rng), loop.Deal.empty()
     for _ in range(300):
-        count = loop.play(player.net, player.encoding, deal, rng)
+        count = loop.play(player.net, player.encoding, player.dense, deal, rng)
         values = VALUES[deal.cards].tolist()
         totals = np.array([Hand().plus(*values[: k + 2]).total for k in range(count + 1)])
         assert totals[:-1].max() <= 21 < totals[-1]

@@ -58,6 +58,24 @@ def settle(board, cells):
     }
 
 
+def student_features(board):
+    """From the top down, as that project goes."""
+    along = 0
+    for y in range(len(board)):
+        changes = sum(full(board, y, x) != full(board, y, x - 1) for x in range(11))
+        along += 0 if changes == 2 and not board[y][9] else changes
+    wells = [0] * 10
+    for y in reversed(range(len(board))):
+        for x in COLUMNS:
+            if not board[y][x]:
+                is_well = x > 0 and board[y][x - 1] and full(board, y, x + 1)
+                wells[x] = wells[x] + 1 if is_well else 0
+    roofs = sum(
+        board[y][x] and not full(board, y - 1, x) for y in range(len(board)) for x in COLUMNS
+    )
+    return [along, 2 * roofs, sum(wells)]
+
+
 def board_features(board):
     height = len(board)
     levels = range(height)

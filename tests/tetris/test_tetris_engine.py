@@ -35,6 +35,8 @@ def check_against_plain_rules(game):
     options = game.options(ALL_FEATURES)
     heights = np.logical_or.accumulate(options.boards[:, ::-1], axis=1).sum(axis=1)
     assert (game.options("slopes").features == np.diff(heights).clip(-3, 3)).all()
+    theirs = [plain.student_features(after) for after in options.boards.tolist()]
+    assert game.options("student").features[:, 3:6].tolist() == theirs
     listed = set()
     for at, action in enumerate(options.actions):
         cells = plain.land(board, game.piece, *action[:2])

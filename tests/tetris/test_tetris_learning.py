@@ -24,7 +24,12 @@ from sum21lib.tetris import (
     train,
 )
 from sum21lib.tetris.agents.hazard import CROWD, follow
-from sum21lib.tetris.agents.learners import NetworkLearner, TableLearner, ValueLearner
+from sum21lib.tetris.agents.learners import (
+    EpisodeLearner,
+    NetworkLearner,
+    TableLearner,
+    ValueLearner,
+)
 from sum21lib.tetris.agents.recipes import recipe_for
 from sum21lib.tetris.agents.training import validate
 from sum21lib.tetris.agents.value_iteration import back_up
@@ -36,6 +41,7 @@ MAKERS = {
     "search": partial(search, **SMALL_SEARCH, features="holes,landing_height,wells"),
     "q-learning": partial(train, "q-learning", placements=5000),
     "dqn": partial(train, "dqn", placements=5000, hold=True),
+    "student": partial(train, preset="student", episodes=60, batch=32),
     "value-iteration": partial(
         train, "value-iteration", rules="research", height=6, placements=2000, layers=8
     ),
@@ -214,7 +220,7 @@ def test_the_network_is_paid_the_rewards_that_were_asked_for():
 
 
 def test_the_student_preset_replays_once_a_game_and_follows_the_move_played():
-    learner = after(2, preset="student")
+    learner = after(2, preset="student", placements=2000)
     assert learner.agent(learner.parameters).sizes.tolist() == [9, 64, 64, 32, 1]
     assert (learner.replay.followers[:64] == learner.replay.last_moves).all()
     lost = 0
@@ -224,6 +230,30 @@ def test_the_student_preset_replays_once_a_game_and_follows_the_move_played():
     assert learner.policy.net.steps[0] == lost > 0
     ours = after(2, epsilon=1)
     assert (ours.replay.followers[:64] != ours.replay.last_moves).any()
+
+
+def test_the_student_preset_plays_its_games_in_turn_and_learns_once_after_each():
+    learner = EpisodeLearner(Setup(), recipe_for(preset="student", episodes=40, rate=1e-9))
+    rewards, pieces = [], 0
+    for game in range(40):
+        assert learner.lesson_at(game / 40).epsilon == pytest.approx(0.082 ** (game / 40))
+        before = learner.tally.totals.copy()
+        learner.learn(game / 40, 10**6)
+        games, played, reward = learner.tally.totals - before
+        assert games == 1 and learner.policy.net.steps[0] == game + 1
+        rewards.append(reward)
+        pieces += played
+    assert learner.replay.counts[0] == pieces - 40  # A game's first move follows no other.
+    curve = train(preset="student", episodes=40, rate=1e-9).curve
+    assert [point["reward_per_episode"] for point in curve] == np.reshape(rewards, (20, 2)).mean(
+        1
+    ).tolist()
+    assert (curve[-1]["episodes"], curve[-1]["placements"]) == (40, pieces)
+
+
+def test_an_episode_that_is_not_lost_is_stopped(monkeypatch):
+    monkeypatch.setattr("sum21lib.tetris.agents.learners.LONGEST_EPISODE", 5)
+    assert train(episodes=20).curve[-1]["placements"] == 100
 
 
 def test_a_target_network_lags_by_the_steps_that_were_asked_for():
@@ -299,6 +329,8 @@ def test_the_best_agents_pass_the_published_record(name, games, cap):
         partial(train, "sarsa"),
         partial(train, objective="fun"),
         partial(train, gamma=1),
+        partial(train, placements=5000, episodes=50),
+        partial(train, "q-learning", episodes=50),
         partial(train, placements=5),
         partial(train, layers="64-"),
         partial(train, layers=(600, 600)),

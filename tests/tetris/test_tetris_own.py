@@ -85,6 +85,19 @@ def test_a_faulty_function_is_named(function, message):
         evaluate(function, games=2)
 
 
+@pytest.mark.parametrize(
+    "function", [by_boards, lambda grids: by_boards(grids), lambda boards: -boards.max(axis=1)]
+)
+def test_a_bare_function_of_boards_is_told_what_to_do(function):
+    with pytest.raises(InputError, match='sees="boards"'):
+        evaluate(function, games=2)
+
+
+def test_an_own_feature_also_trains_by_episodes():
+    ours, own = (train(features=["holes", f], episodes=40, **GAME) for f in ("max_height", tallest))
+    assert own.curve == ours.curve
+
+
 @pytest.mark.parametrize("method", ["q-learning", "dqn"])
 def test_an_own_feature_trains_as_our_equal_one_does(method, tmp_path):
     ours, own = (

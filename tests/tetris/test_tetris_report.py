@@ -21,11 +21,15 @@ GAME = {"rules": "standard", "height": 20}
 
 @pytest.fixture(scope="module")
 def story():
-    return told("tetris", **TINY | {"effort": 1e-4, "games": 20, "max_pieces": 200})
+    mine = [{"holes": -4, "landing_height": -1}, "dqn-hold"]
+    return told("tetris", **TINY | {"effort": 1e-4, "games": 20, "max_pieces": 200}, agents=mine)
 
 
 def test_the_report_tells_trained_agents_from_shipped_ones(sum21, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
+    (tmp_path / "mine.py").write_text("def low(features):\n    return -features[:, 1]\n")
+    (tmp_path / "$w$.json").write_text('{"holes": -1}')
+    options += ["--agents", "mine.py:low,$w$.json"]
     sum21("report", "--study", "tetris", "--strict", *options, "--out", tmp_path, cwd=tmp_path)
     [table] = tmp_path.rglob("results.csv")
     rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
@@ -35,6 +39,8 @@ def test_the_report_tells_trained_agents_from_shipped_ones(sum21, tmp_path):
     trained = evaluate(train("dqn", placements=6000, seed=2), **test_games)
     assert rewards["dqn", "shipped"] == shipped.mean_reward
     assert rewards["dqn", "trained here"] == trained.mean_reward
+    assert rewards["$w$.json", "yours"] == evaluate({"holes": -1}, **test_games).mean_reward
+    assert rewards["low", "yours"] == evaluate({"landing_height": -1}, **test_games).mean_reward
     [pdf] = tmp_path.glob("*.pdf")
     text = " ".join(" ".join(page.extract_text() for page in PdfReader(pdf).pages).split())
     assert shipped.reward_in_words() in text
@@ -48,6 +54,19 @@ def test_a_comparison_is_claimed_only_when_the_intervals_are_apart(story):
     assert "is not shown to earn" in story.variables["contrast"](*single)
 
 
+def test_a_users_agents_and_best_net_play_the_papers_game(story):
+    rows = story.tables["small-board"].set_index("Agent")["Mean rows"]
+    game = {"rules": "research", "height": 10, "games": 20, "seed": 2}
+    mine = evaluate({"holes": -4, "landing_height": -1}, **game)
+    assert rows["weights (yours)"] == mine.rows_in_words()
+    assert {"best-net", "dqn-hold (yours)"} < {*rows.index}
+
+
+def test_a_short_copy_of_the_student_project_is_not_passed_off_as_it(story):
+    assert "does not show how well its network plays" in story.text
+    assert len(story.figures["student"].axes[0].lines) == 1
+
+
 def test_prose_gives_no_mean_from_a_handful_of_lost_games(story):
     few, many = (evaluate("dt10", rules="research", height=7, games=n) for n in (3, 30))
     assert re.fullmatch(r"at least [\d.]+", story.variables["mean_rows"](few))
@@ -58,7 +77,7 @@ def test_the_report_defines_every_feature_and_has_the_constants_in_use(story):
     assert sorted(", ".join(story.variables["definitions"]).split(", ")) == sorted(ALL_FEATURES)
     assert story.tables["features"].Feature.str.count(r"\*").sum() == 8
     assert f"plays {learners.GAMES_IN_STEP} games in step" in story.text
-    assert f"At {training.CHECKPOINTS} checkpoints" in story.text
+    assert f"At {training.CHECKPOINTS} *checkpoints*" in story.text
     assert f"up to {training.HORIZON:,} pieces" in story.text
 
 
@@ -66,7 +85,7 @@ def test_the_steps_lead_from_the_student_preset_to_the_default(story):
     student, ours = (values_of(recipe_for(preset=name)) for name in ("student", "default"))
     differing = {name for name in ours if student[name] != ours[name]}
     changed = {name for names in story.variables["changes"].values() for name in names}
-    assert differing - {"preset", "placements"} == changed
+    assert differing - {"preset", "placements", "episodes"} == changed
 
 
 def test_a_lower_bound_gets_no_dot():
@@ -91,9 +110,11 @@ def test_habits_count_holds_and_fours():
     assert plain.share_in_fours < 0.1 < 0.6 < holding.share_in_fours <= 1
 
 
-@pytest.mark.parametrize("bad", [{"effort": 0}, {"seeds": 0}, {"games": "many"}])
+@pytest.mark.parametrize(
+    "bad", [{"effort": 0}, {"seeds": 0}, {"games": "many"}, {"agents": "x.npz"}]
+)
 def test_bad_parameters_are_refused_at_once(bad):
-    with pytest.raises(InputError, match=next(iter(bad))):
+    with pytest.raises(InputError, match=next(iter(bad))[:5]):
         STUDY.check(**TINY | bad, **GAME)
 
 

@@ -1,3 +1,4 @@
+from .ceilings import ceiling as ceiling
 from .chart import HANDS as HANDS
 from .chart import Chart as Chart
 from .chart import solve as solve

@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sum21lib.blackjack.encodings import AFTER, BUST, DEALER_DRAWS, EMPTY, REWARD, Encoding
+from sum21lib.blackjack.encodings import (
+    AFTER,
+    BUST,
+    DEALER_DRAWS,
+    EMPTY,
+    REWARD,
+    VALUES,
+    Encoding,
+    Listed,
+)
 from sum21lib.games.blackjack import HIT, STAY
 from sum21lib.mdp import Ints
 from sum21lib.network.layers import (
@@ -12,7 +21,9 @@ from sum21lib.network.layers import (
     Network,
     Singles,
     adam_step,
+    backward,
     backward_sparse,
+    forward,
     forward_sparse,
     momentum_step,
 )
@@ -67,6 +78,7 @@ class Batch(NamedTuple):
 def learn(
     net: Network,
     encoding: Encoding,
+    dense: Singles,
     rule: Rule,
     deal: Deal,
     batch: Batch,
@@ -78,7 +90,7 @@ def learn(
     loss, updates = 0.0, 0
     for played in range(first, last):
         rate = rule.rate * (1 - played / rule.hands) if rule.aging else rule.rate
-        for k in range(play(net, encoding, deal, rng)):
+        for k in range(play(net, encoding, dense, deal, rng)):
             row = batch.filled[0]
             for i, active in enumerate(deal.inputs[k]):
                 batch.inputs[row, i] = active
@@ -88,8 +100,8 @@ def learn(
             batch.targets[row, HIT], batch.targets[row, STAY] = 0.5 + lead, 0.5 - lead
             batch.filled[0] += 1
             if batch.filled[0] == len(batch.inputs):
-                forward_sparse(net, batch.inputs)
-                loss += backward_sparse(net, batch.inputs, batch.targets)
+                _forward(net, encoding.listed, dense, batch.inputs)
+                loss += _backward(net, encoding.listed, dense, batch)
                 if rule.adam:
                     adam_step(net, rate)
                 else:
@@ -108,7 +120,9 @@ def target_lead(advantage: int, graded: bool) -> float:
 
 
 @inlined
-def play(net: Network, encoding: Encoding, deal: Deal, rng: np.random.Generator) -> int:
+def play(
+    net: Network, encoding: Encoding, dense: Singles, deal: Deal, rng: np.random.Generator
+) -> int:
     """Play out every decision until the player would bust, and return how many there are.
 
     Both actions meet the same dealer's hand, and after a hit the network plays on.
@@ -126,7 +140,7 @@ def play(net: Network, encoding: Encoding, deal: Deal, rng: np.random.Generator)
         deal.cards[decisions + 2] = _draw(rng)
         hand = AFTER[hand, deal.cards[decisions + 2]]
         decisions += 1
-    forward_sparse(net, deal.inputs[:decisions])
+    _forward(net, encoding.listed, dense, deal.inputs[:decisions])
     reward = REWARD[BUST, dealer]
     for k in range(decisions - 1, -1, -1):
         deal.rewards[k, HIT] = reward
@@ -137,17 +151,27 @@ def play(net: Network, encoding: Encoding, deal: Deal, rng: np.random.Generator)
 
 @kernel
 def consult(
-    net: Network, encoding: Encoding, up_cards: Ints, cards: Ints, hands: Ints, inputs: Ints
+    net: Network,
+    encoding: Encoding,
+    dense: Singles,
+    up_cards: Ints,
+    cards: Ints,
+    hands: Ints,
+    inputs: Ints,
 ) -> None:
     """Fill `net.outputs`, one row for each situation. `inputs` is work space."""
     for row in range(len(hands)):
         encode(encoding, up_cards[row], cards[row], hands[row], inputs[row])
-    forward_sparse(net, inputs[: len(hands)])
+    _forward(net, encoding.listed, dense, inputs[: len(hands)])
 
 
 @inlined
 def encode(encoding: Encoding, up_card: int, cards: Ints, hand: int, active: Ints) -> None:
-    if len(encoding.card):
+    """List the inputs that are on; for a user's encoding, the one row that holds them all."""
+    row = _listed_row(encoding.listed, up_card, cards, hand)
+    if row != END:
+        count, active[0] = 1, row
+    elif len(encoding.card):
         count = len(cards)
         for i in range(count):
             active[i] = encoding.card[cards[i]]
@@ -155,6 +179,37 @@ def encode(encoding: Encoding, up_card: int, cards: Ints, hand: int, active: Int
         count, active[0] = 1, encoding.hand[hand]
     active[count] = encoding.up_card[up_card] if len(encoding.up_card) else END
     active[count + 1] = END
+
+
+# The compiler drops the branch that `listed` rules out, so our own encodings pay nothing for these.
+@inlined
+def _listed_row(listed: Listed | None, up_card: int, cards: Ints, hand: int) -> int:
+    if listed is None:
+        return END
+    held = hand
+    if len(listed.after):
+        held = 0
+        for card in cards:
+            held = listed.after[held, VALUES[card] - 1]
+    return listed.row_of[held, VALUES[up_card] - 1]
+
+
+@inlined
+def _forward(net: Network, listed: Listed | None, dense: Singles, active: Ints) -> None:
+    if listed is None:
+        forward_sparse(net, active)
+    else:
+        for example in range(len(active)):
+            for i in range(dense.shape[1]):
+                dense[example, i] = listed.rows[active[example, 0], i]
+        forward(net, dense[: len(active)])
+
+
+@inlined
+def _backward(net: Network, listed: Listed | None, dense: Singles, batch: Batch) -> float:
+    if listed is None:
+        return backward_sparse(net, batch.inputs, batch.targets)
+    return backward(net, dense[: len(batch.inputs)], batch.targets)
 
 
 @inlined

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sum21lib.blackjack.ceilings import ceiling
 from sum21lib.blackjack.chart import Chart
-from sum21lib.blackjack.encodings import ENCODINGS
 from sum21lib.blackjack.scoring import BASELINES, TITLES, best_efficiency, efficiency
 from sum21lib.blackjack.settings import Settings
 from sum21lib.mdp import Floats, Ints
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Run(Chart):
-    """A trained network. For `cards` and `ranks`, `table` is its usual action on each total."""
+    """A trained network. If it sees cards, `table` is its usual action on each total."""
 
     def __init__(
         self,
@@ -34,14 +34,19 @@ class Run(Chart):
         self.settings, self.seed, self.parameters = settings, seed, parameters
         self.checkpoints, self.efficiencies = checkpoints, efficiencies
         self.hit_share, self.margin = hit_share, float(margins[0])
-        self.on_totals = not ENCODINGS[settings.encoding].sees_cards
+        self.on_totals = not settings.tables.sees_cards
+
+    @property
+    def ceiling(self) -> float | None:
+        """The highest efficiency that its inputs allow, or None if that cannot be computed."""
+        return ceiling(self.settings.encoding)
 
     @property
     def curve(self) -> "pd.DataFrame":
         import pandas as pd
 
         run = {
-            "encoding": self.settings.encoding,
+            "encoding": str(self.settings.encoding),
             "recipe": self.settings.recipe,
             "seed": self.seed,
         }

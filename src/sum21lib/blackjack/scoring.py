@@ -1,13 +1,13 @@
 """Efficiency: the cents that come back from a dollar, which is 2 × win% + tie%."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sum21lib.blackjack.encodings import AFTER, BUST, EMPTY, VALUES
+from sum21lib.blackjack.encodings import AFTER, BUST, EMPTY, VALUES, hand_numbers
+from sum21lib.blackjack.holdings import holdings
 from sum21lib.errors import InputError
 from sum21lib.games.blackjack import CARDS, HANDS, HIT, Blackjack, Hand, dealer_draws
 from sum21lib.mdp import Floats, Ints, expected_return, solve
@@ -23,9 +23,7 @@ BASELINES = {
 }
 TITLES = {"coin-flip": "Coin flip", "always-stay": "Always stay", "dealer": "Dealer’s algorithm"}
 
-_CHANCES = np.array(list(CARDS.values()))
-_ONE_OF_EACH = np.arange(len(CARDS))
-"""The first ten cards of the deck have the ten values."""
+CHANCES = np.array(list(CARDS.values()))
 
 
 class Score(NamedTuple):
@@ -65,16 +63,21 @@ def score_totals(player: Hits) -> Score:
 
 def score_values(player: Hits) -> Score:
     """Exact, for a player who ignores suits: follow probability through every set of values."""
-    visits = np.zeros((*SHAPE, 2))
-    drawing = np.outer(_CHANCES, _CHANCES)  # [set of values, up card]
-    for level in _levels():
-        reach = np.zeros((len(level.hands), len(CARDS)))
-        np.add.at(reach, level.child, drawing[level.parent] * level.chance[:, None])
-        held, up_cards = np.nonzero(reach)
-        hits = player(_ONE_OF_EACH[up_cards], level.cards[held], level.hands[held])
-        np.add.at(visits, (up_cards, level.hands[held], hits.astype(int)), reach[held, up_cards])
-        drawing = reach
-        drawing[held, up_cards] *= hits
+    held, visits = holdings(), np.zeros((*SHAPE, 2))
+    reach = np.zeros((len(held.each) + 1, len(CARDS)))  # [holding, up card]; the last is bust.
+    reach[0] = CHANCES
+    for size, same_size in enumerate(held.by_size):
+        drawing = reach[same_size]
+        rows, up_cards = np.nonzero(drawing)
+        if size >= 2 and len(rows):
+            # The first ten cards of the deck have the ten values.
+            cards = np.array(held.each[same_size.start : same_size.stop])[rows] - 1
+            hands = hand_numbers()[same_size][rows]
+            hits = player(up_cards, cards, hands)
+            np.add.at(visits, (up_cards, hands, hits.astype(int)), drawing[rows, up_cards])
+            drawing[rows, up_cards] *= hits
+        going = drawing.any(axis=1)
+        np.add.at(reach, held.after[same_size][going], drawing[going, None] * CHANCES[:, None])
     return _score(visits, margin=0.0)
 
 
@@ -112,27 +115,3 @@ def _score(visits: Floats, margin: float) -> Score:
 def _costs() -> Floats:
     q = solve(Blackjack()).q
     return q.max(axis=-1, keepdims=True) - q
-
-
-class _Level(NamedTuple):
-    """All sets of one size that are not bust, and each way to draw one from a smaller set."""
-
-    cards: Ints
-    hands: Ints
-    parent: Ints
-    child: Ints
-    chance: Floats
-
-
-@cache
-def _levels() -> list[_Level]:
-    def grow(cards: Ints, hands: Ints) -> Iterator[_Level]:
-        parent, drawn = np.nonzero(AFTER[hands][:, _ONE_OF_EACH] != BUST)
-        if len(parent):
-            sets = np.sort(np.c_[cards[parent], drawn], axis=1)
-            cards, first, child = np.unique(sets, axis=0, return_index=True, return_inverse=True)
-            hands = AFTER[hands[parent], drawn][first]
-            yield _Level(cards, hands, parent, child, _CHANCES[drawn])
-            yield from grow(cards, hands)
-
-    return list(grow(_ONE_OF_EACH[:, None], AFTER[EMPTY, _ONE_OF_EACH]))

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from sum21lib.blackjack.encodings import ENCODINGS
+from sum21lib.blackjack.encodings import Encoding
+from sum21lib.blackjack.own import find_encoding, tables_of
 from sum21lib.errors import InputError
 from sum21lib.support import checks
 from sum21lib.support.settings import one_of, real, setting, settings, switch, whole
@@ -39,7 +40,7 @@ FOR_RAW_CARDS: dict[str, dict[str, Any]] = {
     "best": {"hands": 10_000_000, "hidden": (32, 32), "rate": 0.003},
     "study": {"hidden": (20,)},
 }
-"""What changes for `cards` and `ranks`, whose networks must also learn to add."""
+"""What changes for encodings that show the cards, whose networks must also learn to add."""
 MOMENTUM = 0.3
 
 
@@ -58,7 +59,8 @@ def _layers(name: str, hidden: Any) -> tuple[int, ...]:
 class Settings:
     """A setting that is left as None takes the recipe's value."""
 
-    encoding: str = "sum-dealer-aces"
+    encoding: Any = "sum-dealer-aces"
+    """A name of ours, a function of the hand and the up card, or "mine.py:name"."""
     recipe: str = setting("best", help="best or study", check=one_of(RECIPES))
     hands: int = setting(None, help="hands for each seed, such as 1e6", check=whole(1, MOST_HANDS))
     hidden: tuple[int, ...] = setting(
@@ -84,8 +86,10 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        raw = ENCODINGS[checks.choice("encoding", self.encoding, ENCODINGS)].sees_cards
-        usual = RECIPES[self.recipe] | (FOR_RAW_CARDS[self.recipe] if raw else {})
+        vars(self)["encoding"] = find_encoding(self.encoding)
+        usual = RECIPES[self.recipe]
+        if self.tables.sees_cards:
+            usual = usual | FOR_RAW_CARDS[self.recipe]
         vars(self).update({name: usual[name] for name in usual if vars(self)[name] is None})
         if self.optimizer == "adam" and self.momentum is not None:
             raise InputError(
@@ -95,8 +99,12 @@ class Settings:
             vars(self)["momentum"] = MOMENTUM
 
     @property
+    def tables(self) -> Encoding:
+        return tables_of(self.encoding)
+
+    @property
     def sizes(self) -> tuple[int, ...]:
-        return ENCODINGS[self.encoding].inputs, *self.hidden, 2
+        return self.tables.inputs, *self.hidden, 2
 
     @property
     def layers(self) -> str:

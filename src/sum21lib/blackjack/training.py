@@ -1,5 +1,6 @@
 """Train a network on one encoding, with one seed or with several at once."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ STUCK_AFTER = 1000
 
 
 def train(
-    encoding: str,
+    encoding: str | Callable[..., Any],
     recipe: str = "best",
     *,
     seed: int = 0,
@@ -36,7 +37,7 @@ def train(
 
 
 def train_seeds(
-    encoding: str,
+    encoding: str | Callable[..., Any],
     recipe: str = "best",
     *,
     seeds: int = 5,
@@ -52,7 +53,8 @@ def train_seeds(
 
 
 def train_one(settings: Settings, seed: int, progress: Progress) -> Run:
-    arrays = cache.reuse((settings, seed), lambda: _learn(settings, seed, progress))
+    inputs = settings, getattr(settings.encoding, "digest", None), seed
+    arrays = cache.reuse(inputs, lambda: _learn(settings, seed, progress))
     return Run(settings, seed, checkpoints(settings.hands), **arrays)
 
 
@@ -74,7 +76,7 @@ def _learn(settings: Settings, seed: int, progress: Progress) -> dict[str, Float
         while played < stop:
             first, played = played, min(played + stride, stop)
             loss, updates = learn(
-                player.net, player.encoding, rule, deal, batch, rng, first, played
+                player.net, player.encoding, player.dense, rule, deal, batch, rng, first, played
             )
             if not (loss <= DIVERGED_LOSS * updates and np.isfinite(player.net.parameters).all()):
                 raise _diverged(settings, seed, f"its error blew up within {played:,} hands")

@@ -16,7 +16,8 @@ from sum21lib.support.settings import declared
 def add_blackjack(group: Parser) -> None:
     actions = group.add_subparsers(metavar="ACTION", required=True)
     train = actions.add_parser("train", help="learn hit or stay from the results of hands")
-    train.add_argument("encoding", metavar="ENCODING", help=", ".join(ENCODINGS))
+    names = ", ".join(ENCODINGS)
+    train.add_argument("encoding", metavar="ENCODING", help=f"{names}, or your own as mine.py:name")
     train.add_argument("--seed", type=number, help="the first seed (default: 0)")
     train.add_argument("--seeds", type=number, default=1, help="how many seeds (default: 1)")
     add_workers(train)
@@ -44,12 +45,16 @@ def _train(args: Namespace) -> None:
         runs = blackjack.train_seeds(args.encoding, progress=progress, **chosen)
     if args.json:
         each = [{"seed": run.seed} | _scores(run) for run in runs]
-        print_json(asdict(runs[0].settings) | each[0] | {"runs": each})
+        print_json(asdict(runs[0].settings) | each[0] | {"ceiling": runs[0].ceiling, "runs": each})
         return
     _print_chart(runs[0])
     for run in runs:
         hands = f"{run.settings.hands:,} hands with seed {run.seed}"
         print(f"{run.title}, wrong cells {run.wrong_cells} ({hands})")
+    if runs[0].ceiling is None:
+        print("The highest efficiency that these inputs allow is too hard to compute")
+    else:
+        print(f"These inputs allow an efficiency of at most {runs[0].ceiling:.4f}")
     dealer = efficiency(BASELINES["dealer"])
     print(f"Best play makes {solve().efficiency:.4f}, and the dealer's algorithm {dealer:.4f}")
 

@@ -51,14 +51,18 @@ def create(
     hidden: str = "relu",
     output: str = "linear",
     rows: int = 1,
+    glorot: bool = False,
 ) -> Network:
-    """`sizes` runs from the inputs to the outputs. One call may take up to `rows` examples."""
+    """`sizes` runs from the inputs to the outputs. One call may take up to `rows` examples.
+
+    ReLU layers start as in He et al. (2015), unless `glorot` asks for the smaller weights of Glorot
+    and Bengio (2010), which other layers get and which are Keras's default.
+    """
     layers, parameters, at, units_at = [], [], 0, 0
     activations = [hidden] * (len(sizes) - 2) + [output]
     for (inputs, units), activation in zip(pairwise(sizes), activations, strict=True):
         layers.append((inputs, units, at, units_at, ACTIVATIONS.index(activation)))
-        # He et al. (2015) for ReLU; otherwise Glorot and Bengio (2010).
-        limit = np.sqrt(6 / (inputs if activation == "relu" else inputs + units))
+        limit = np.sqrt(6 / (inputs if activation == "relu" and not glorot else inputs + units))
         parameters += [rng.uniform(-limit, limit, inputs * units), np.zeros(units)]
         at += (inputs + 1) * units
         units_at += rows * units

@@ -37,6 +37,10 @@ class Interval(NamedTuple):
             return "same"
         return compare_intervals((self.low, self.high), (0, 0))
 
+    def at_most(self, limit: float) -> "Interval":
+        """For a score that cannot pass a known optimum."""
+        return self._replace(high=np.minimum(self.high, np.maximum(limit, self.mean)))
+
     @property
     def reach(self) -> float:
         """How far from zero the data allow it to be."""

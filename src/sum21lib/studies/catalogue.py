@@ -211,7 +211,7 @@ def _plan(swept: Any, seed: int | None, seeds: int | None, parameters: dict[str,
 
 def _inputs(source: "Source", parameters: Mapping[str, Any]) -> object:
     """An environment's id does not fix its result: it may be live, or draw its map at random."""
-    if source.name in WITH_FILES:
+    if source.name in WITH_FILES or parameters.get("agents"):
         return None
     if parameters.get("env") is None:
         return ()

@@ -26,7 +26,7 @@ class Plan(NamedTuple):
     seeds: range
 
     def work(self, point: Point) -> int:
-        return point[self.experiment.budget] if self.experiment.budget else 0
+        return point.get(self.experiment.budget or "", 0)
 
 
 def plan(

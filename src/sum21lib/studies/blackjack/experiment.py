@@ -1,6 +1,7 @@
 """The network as an experiment for `sum21 sweep blackjack`."""
 
 from dataclasses import asdict, fields
+from math import nan
 
 from sum21lib.blackjack.results import Run
 from sum21lib.blackjack.settings import Settings
@@ -25,6 +26,7 @@ def experiment(name: str) -> Experiment:
 
 def measured(run: Run) -> Measured:
     scores = {"efficiency": run.efficiency, "margin": run.margin, "wrong_cells": run.wrong_cells}
+    scores["ceiling"] = nan if run.ceiling is None else run.ceiling
     return Measured(scores, run.checkpoints.tolist(), run.efficiencies.tolist())
 
 

@@ -9,7 +9,7 @@ from sum21lib.report.study import Study
 from sum21lib.support import checks
 from sum21lib.support.seeds import seed_range
 
-LONGEST, RUNS_PER_SEED, MOST_SEEDS = 10, 80, 100
+LONGEST, RUNS_PER_SEED, MOST_SEEDS = 10, 90, 100
 """In multiples of `hands`: the longest run, and at most all the runs of one seed."""
 
 

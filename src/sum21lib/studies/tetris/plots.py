@@ -10,8 +10,8 @@ from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from sum21lib.present.plots import heatmap, plot_curves
-from sum21lib.present.stats import intervals
 from sum21lib.present.style import axes_or_new, styled
+from sum21lib.present.words import no_maths
 from sum21lib.tetris.agents.evaluation import Evaluation
 from sum21lib.tetris.agents.kinds import Agent
 from sum21lib.tetris.display.scene import COLOURS, EMPTY
@@ -20,18 +20,25 @@ from sum21lib.tetris.display.scene import COLOURS, EMPTY
 def plot_learning(
     trained: Mapping[str, Sequence[Agent]], score: str, ax: Axes | None = None
 ) -> Axes:
-    """`score` is "rows_per_game" or "reward_per_piece", on the validation games."""
+    """`score` is a key of an agent's `curve`. Seeds differ by powers of ten, so a mean and its
+    interval would say little: the line is their median, and the band runs from worst to best.
+    """
+    step = "episodes" if score == "reward_per_episode" else "placements"
     curves = pd.DataFrame(
-        {"agent": name, "pieces": point["placements"], score: point[score]}
+        {"agent": name, "checkpoint": checkpoint, step: point[step], score: point[score]}
         for name, agents in trained.items()
         for agent in agents
-        for point in agent.curve
+        for checkpoint, point in enumerate(agent.curve)
     )
-    if is_rows := score == "rows_per_game":  # Seeds differ by powers of ten, so logs are averaged.
-        curves[score] = np.log(curves[score].clip(1))
-        curves = intervals(curves, ["agent", "pieces"], score)
-        curves[[score, "low", "high"]] = np.exp(curves[[score, "low", "high"]])
-    ax = plot_curves(curves, "pieces", score, "agent", ax, log_y=is_rows)
+    if is_rows := score == "rows_per_game":
+        curves[score] = curves[score].clip(1)
+    columns = {step: (step, "median"), score: (score, "median")}
+    columns |= {"low": (score, "min"), "high": (score, "max")}
+    curves = curves.groupby(["agent", "checkpoint"], sort=False).agg(**columns).reset_index()
+    ax = plot_curves(curves, step, score, "agent", ax, log_y=is_rows)
+    if step == "episodes":
+        ax.set(xlabel="Games played in training", ylabel="Reward per game")
+        return ax
     ax.set(xscale="log", xlabel="Pieces played in training")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     return ax
@@ -57,7 +64,7 @@ def plot_scores(
             ax.annotate("", (edge, line), (mean, line), arrowprops=arrow)
         elif ends and ends[1] is not None:
             ax.plot(ends, [line, line], color=colours[source])
-    ax.set_yticks(range(len(results)), map(", ".join, results))
+    ax.set_yticks(range(len(results)), [no_maths(", ".join(label)) for label in results])
     ax.set(xlabel=score.replace("_", " ").capitalize(), ylim=(len(results) - 0.4, -0.6))
     if score == "mean_rows":
         ax.set_xscale("symlog", linthresh=1, linscale=0.4)

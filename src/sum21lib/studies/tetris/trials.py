@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from sum21lib.support.seeds import Seeds, fan_out, seed_range
 from sum21lib.tetris.agents.evaluation import Evaluation, evaluate
 from sum21lib.tetris.agents.kinds import Agent
 from sum21lib.tetris.agents.recipes import recipe_for as recipe_for
+from sum21lib.tetris.agents.storage import load_agent
 from sum21lib.tetris.agents.training import train
 from sum21lib.tetris.display.scene import EMPTY, scene_for
 
@@ -28,6 +30,22 @@ class Habits(NamedTuple):
     share_held: float
     share_in_fours: float
     """Of the rows cleared, those that went four at a time."""
+
+
+def load_agents(agents: Any, features: Any = None) -> dict[str, Agent]:
+    """By name, from what `load_agent` takes: one, a list, or text with commas between."""
+    if isinstance(agents, str):
+        agents = [each.strip() for each in agents.split(",")]
+    elif not isinstance(agents, list | tuple):
+        agents = [] if agents is None else [agents]
+    loaded: dict[str, Agent] = {}
+    for each in agents:
+        agent = load_agent(each, features)
+        name = Path(agent.name).name  # A report is handed in, and so names no folder.
+        while name in loaded:
+            name += "′"
+        loaded[name] = agent
+    return loaded
 
 
 def train_and_test(

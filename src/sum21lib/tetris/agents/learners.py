@@ -1,5 +1,6 @@
 """The state of each learning method, made from a recipe."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from sum21lib import network
 from sum21lib.errors import InputError
 from sum21lib.tetris.agents.hazard import CROWD, advance, crowd_of
 from sum21lib.tetris.agents.kinds import Agent, NetworkAgent, TableAgent
-from sum21lib.tetris.agents.learning import Batch, Lesson, Replay, learn_network, learn_table
+from sum21lib.tetris.agents.learning import Batch, Lesson, Replay, Tally, learn_network, learn_table
 from sum21lib.tetris.agents.policies import Deep, Table
 from sum21lib.tetris.agents.recipes import Recipe
 from sum21lib.tetris.agents.value_iteration import RIVALS, Backups, back_up, fit
-from sum21lib.tetris.agents.workspace import Own, Workspace
+from sum21lib.tetris.agents.workspace import NO_CAP, Own, Workspace
 from sum21lib.tetris.engine.features import CLASSIC, EXTENDED, FEATURES
 from sum21lib.tetris.engine.game import TRAINING, Setup, Tetris
 from sum21lib.tetris.engine.moves import MOVES, SLOTS
@@ -21,20 +22,35 @@ from sum21lib.tetris.engine.pieces import PIECE_COUNT
 from sum21lib.tetris.engine.selection import Selection
 
 GAMES_IN_STEP = 64
+ROUNDS_PER_CALL = 200
+LONGEST_EPISODE = 10_000
+"""In pieces. A good agent would otherwise never finish its episodes."""
 LEVEL_RATE = 0.01
 _TYPICAL_SIZES = dict(zip(FEATURES, (5, 16, 8, 40, 15, 15, 15, 60, 2), strict=False))
 """As the engine stores them. The sizes of other features are measured."""
 
 
 class Learner:
+    recipe: Recipe
     parameters: NDArray[np.float32]
     """What is being learned."""
     arrays: dict[str, NDArray[Any]]
     """All that learning changes, and so all that a checkpoint needs."""
+    played: dict[str, float]
+    """For the learning curve: what has been played by the end of the latest part."""
 
     def learn(self, done: float, rounds: int) -> None:
         """Learn from `rounds` × GAMES_IN_STEP pieces, when this share of the run is done."""
         raise NotImplementedError
+
+    def learn_part(self, part: int, parts: int) -> Iterator[float]:
+        """Learn one of so many equal parts of the run. Now and then, yield the share done."""
+        rounds = self.recipe.placements // GAMES_IN_STEP
+        first, last = rounds * part // parts, rounds * (part + 1) // parts
+        for start in range(first, last, ROUNDS_PER_CALL):
+            self.learn(start / rounds, min(ROUNDS_PER_CALL, last - start))
+            yield start / rounds
+        self.played = {"placements": last * GAMES_IN_STEP}
 
     def agent(self, parameters: NDArray[np.float32], **origin: Any) -> Agent:
         raise NotImplementedError
@@ -43,7 +59,7 @@ class Learner:
 class QLearner(Learner):
     def __init__(self, setup: Setup, recipe: Recipe) -> None:
         self.recipe, self.features = recipe, recipe.features
-        self.games = setup.games(GAMES_IN_STEP, recipe.seed, TRAINING)
+        self.games = setup.games(1 if recipe.episodes else GAMES_IN_STEP, recipe.seed, TRAINING)
         self.detail = max(self.features.detail, EXTENDED if recipe.danger_cost else CLASSIC)
         own = [Own(function) for function in self.features.own.values()]
         self.workspace = Workspace(own, self.games, self.detail)
@@ -124,9 +140,10 @@ class NetworkLearner(QLearner):
             goes_on=np.zeros(size, bool),
             counts=np.zeros(2, np.int64),
             level=np.zeros(1),
-            last_moves=_zeros(GAMES_IN_STEP, inputs),
-            last_shaping=_zeros(GAMES_IN_STEP),
+            last_moves=_zeros(len(self.games), inputs),
+            last_shaping=_zeros(len(self.games)),
         )
+        self.tally = Tally(np.zeros(3, np.int64), LONGEST_EPISODE if recipe.episodes else NO_CAP)
         self.batch = Batch(
             *(
                 np.zeros(recipe.batch, np.int64),
@@ -140,11 +157,31 @@ class NetworkLearner(QLearner):
         self.arrays |= {"target": self.target.parameters, **self.replay._asdict()}
 
     def _learn(self, lesson: Lesson, rounds: int) -> None:
-        memory = self.target, self.replay, self.batch
+        memory = self.target, self.replay, self.batch, self.tally
         learn_network(self.policy, *memory, self.games, self.workspace.moves, lesson, rounds)
 
     def agent(self, parameters: NDArray[np.float32], **origin: Any) -> Agent:
         return _network_agent(self.recipe, self.policy, parameters, origin)
+
+
+class EpisodeLearner(NetworkLearner):
+    """Plays one game after another, and counts its run in games."""
+
+    def __init__(self, setup: Setup, recipe: Recipe) -> None:
+        super().__init__(setup, recipe)
+        self.arrays["tally"] = self.tally.totals
+
+    def learn_part(self, part: int, parts: int) -> Iterator[float]:
+        totals, episodes = self.tally.totals, self.recipe.episodes
+        games_before, _, reward_before = totals.tolist()
+        while (done := int(totals[0])) < episodes * (part + 1) // parts:
+            # A user's feature is called between moves, so each call then makes only one.
+            self.learn(done / episodes, 1 if self.features.own else LONGEST_EPISODE)
+            if totals[0] > done:
+                yield done / episodes
+        games, pieces, reward = totals.tolist()
+        per_episode = (reward - reward_before) / (games - games_before)
+        self.played = {"placements": pieces, "episodes": games, "reward_per_episode": per_episode}
 
 
 class ValueLearner(Learner):
@@ -179,16 +216,20 @@ class ValueLearner(Learner):
         return _network_agent(self.recipe, self.policy, parameters, origin)
 
 
-LEARNERS = {"q-learning": TableLearner, "dqn": NetworkLearner, "value-iteration": ValueLearner}
+def learner_for(method: str, setup: Setup, recipe: Recipe) -> Learner:
+    if method == "dqn":
+        return (EpisodeLearner if recipe.episodes else NetworkLearner)(setup, recipe)
+    return (TableLearner if method == "q-learning" else ValueLearner)(setup, recipe)
 
 
 def _new_policy(setup: Setup, recipe: Recipe, detail: int, row_values: Any, rows: int) -> Deep:
     features = recipe.features
     inputs = len(features.names) + PIECE_COUNT * setup.hold
     rng = np.random.default_rng([recipe.seed, TRAINING])
-    net = network.create((inputs, *recipe.layers, 1), rng, rows=max(rows, SLOTS))
+    is_raw = recipe.normalise is False
+    net = network.create((inputs, *recipe.layers, 1), rng, rows=max(rows, SLOTS), glorot=is_raw)
     scales = features.units.astype("f4")
-    if recipe.normalise is not False:
+    if not is_raw:
         net.parameters[-recipe.layers[-1] - 1 :] *= 0.1  # Start with no strong opinions.
         scales = np.reciprocal(np.array(_sizes(features, _sample(setup, features)), np.float32))
     return Deep(features.columns, detail, net, scales, row_values, _zeros(SLOTS, inputs))

@@ -64,6 +64,15 @@ class Replay(NamedTuple):
     last_shaping: NDArray[np.float32]
 
 
+class Tally(NamedTuple):
+    """Of the training games that have ended."""
+
+    totals: NDArray[np.int64]
+    """Their number, their pieces and their reward."""
+    max_pieces: int
+    """Where a game is stopped."""
+
+
 class Batch(NamedTuple):
     picks: NDArray[np.int64]
     inputs: NDArray[np.float32]
@@ -98,12 +107,15 @@ def learn_network(
     target: Network,
     replay: Replay,
     batch: Batch,
+    tally: Tally,
     games: Any,
     workspace: Any,
     lesson: Lesson,
     rounds: int,
 ) -> None:
     """In each round every game makes a move, and the network takes the steps that are due.
+
+    A game that is played alone ends the call when it ends.
 
     The network gives U less a common `level`, which is learned apart. With γ near 1, the
     differences between moves would otherwise drown in it.
@@ -128,13 +140,19 @@ def learn_network(
             describe(policy, game, moves, slot, replay.last_moves, index)
             replay.last_shaping[index] = _shaping(lesson, game, moves, slot)
             make_move(game, moves, slot)
-            replay.counts[1] += batch.replay_every > 0 or game.over
-            if game.over:
+            has_ended = game.over or game.placements >= tally.max_pieces
+            replay.counts[1] += batch.replay_every > 0 or has_ended
+            if has_ended:
+                tally.totals[0] += 1
+                tally.totals[1] += game.placements
+                tally.totals[2] += game.reward
                 restart(game)
         while replay.counts[1] >= max(1, batch.replay_every):
             replay.counts[1] -= max(1, batch.replay_every)
             if replay.counts[0]:
                 _replay_batch(policy.net, target, replay, batch, games[0], lesson)
+        if len(games) == 1 and games[0].placements == 0:
+            return
 
 
 @inlined

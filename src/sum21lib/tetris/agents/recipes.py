@@ -50,6 +50,7 @@ _TABLE = _COMMON | {
 }
 _NETWORK = _COMMON | {
     "placements": 6_000_000,
+    "episodes": None,
     "features": "seventeen",
     "danger_cost": 2000,
     "gamma": 0.998,
@@ -96,10 +97,10 @@ _DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    # snowycorn/Tetris-DQN. Its ε falls by 0.05% in each of 5,000 games.
+    # snowycorn/Tetris-DQN. Its ε falls by 0.05% in each game.
     "student": {
-        "placements": 300_000,
-        "features": "nine",
+        "episodes": 5000,
+        "features": "student",
         "layers": (64, 64, 32),
         "gamma": 0.99,
         "first_gamma": 0.99,
@@ -149,6 +150,9 @@ class Recipe:
     objective: str = setting(None, help="score or survival", check=one_of(("score", "survival")))
     placements: int = setting(
         None, help="pieces to learn from", check=whole(FEWEST_PLACEMENTS, 10**12)
+    )
+    episodes: int = setting(
+        None, help="dqn: games to learn from, in place of placements", check=whole(20, 10**9)
     )
     features: Selection = setting(
         None,
@@ -210,6 +214,10 @@ def recipe_for(method: str = "dqn", hold: bool = False, **chosen: Any) -> Recipe
     for name in values:
         if name not in usual:
             raise InputError(f"{method} takes no {name if name in chosen else 'such preset'}")
+    if {"placements", "episodes"} <= chosen.keys():
+        raise InputError("give placements or episodes, not both")
+    if values.get("episodes"):
+        del values["episodes" if "placements" in chosen else "placements"]
     # Schedules move one way, so that one setting alone is enough.
     for limited, limit in ("first_gamma", "gamma"), ("final_epsilon", "epsilon"):
         if limited in values and limited not in chosen:

@@ -8,6 +8,7 @@ from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
+from types import FunctionType
 from typing import Any, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
@@ -26,6 +27,7 @@ from sum21lib.tetris.agents.kinds import (
     TableAgent,
     linear,
 )
+from sum21lib.tetris.agents.workspace import for_boards
 from sum21lib.tetris.engine.features import NAMES
 from sum21lib.tetris.engine.game import Setup
 from sum21lib.tetris.engine.selection import Selection, select
@@ -50,6 +52,7 @@ PUBLISHED = {
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("[a-z]*"))}
 AGENT_NAMES = ("random", *PUBLISHED, *SHIPPED)
 
+_BOARDS = (("board",), ("boards",))
 _KINDS = {kind.kind: kind for kind in (LinearAgent, TableAgent, NetworkAgent)}
 DAMAGE = (
     *(BadZipFile, zlib.error, EOFError, TokenError, SyntaxError, MemoryError, OverflowError),
@@ -72,6 +75,9 @@ def load_agent(agent: AgentLike, features: Any = None) -> Agent:
     if isinstance(agent, Mapping):
         return linear(agent, name="weights")
     if callable(agent):
+        # Some sums over boards also work on features, and would play nonsense without a word.
+        if isinstance(agent, FunctionType) and agent.__code__.co_varnames[:1] in _BOARDS:
+            raise InputError(for_boards(agent))
         return Scorer(agent)
     if agent == "random":
         return RandomAgent(name="random")

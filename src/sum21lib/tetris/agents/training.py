@@ -11,12 +11,11 @@ from sum21lib.support.settings import values_of
 from sum21lib.tetris.agents.hazard import CROWD, follow, pieces_played
 from sum21lib.tetris.agents.jobs import Job
 from sum21lib.tetris.agents.kinds import Agent
-from sum21lib.tetris.agents.learners import GAMES_IN_STEP, LEARNERS
+from sum21lib.tetris.agents.learners import learner_for
 from sum21lib.tetris.agents.recipes import Recipe, recipe_for
 from sum21lib.tetris.engine.game import VALIDATION, Setup
 
 CHECKPOINTS = 20
-ROUNDS_PER_CALL = 200
 HORIZON = 200_000
 """Checkpoints are ranked by the total score of a game that is stopped after this many pieces."""
 MOST_VALIDATION = 200_000
@@ -41,24 +40,22 @@ def train(
     if job.result:
         return job.result
 
-    learner = LEARNERS[method](setup, recipe)
+    learner = learner_for(method, setup, recipe)
     kept = learner.parameters.copy()
     arrays = learner.arrays | {"kept": kept}
-    rounds = recipe.placements // GAMES_IN_STEP
 
     with job.resumed(arrays) as notes:
         curve = notes.setdefault("curve", [])
         for checkpoint in range(len(curve), CHECKPOINTS):
-            first, last = (rounds * at // CHECKPOINTS for at in (checkpoint, checkpoint + 1))
             # The mean of the parameters over a stretch plays more steadily than any one of them.
-            total, calls = np.zeros(len(kept)), range(first, last, ROUNDS_PER_CALL)
-            for start in calls:
-                learner.learn(start / rounds, min(ROUNDS_PER_CALL, last - start))
+            total, samples = np.zeros(len(kept)), 0
+            for done in learner.learn_part(checkpoint, CHECKPOINTS):
                 total += learner.parameters
-                progress(start / rounds)
+                samples += 1
+                progress(done)
             if not np.isfinite(total).all():
                 raise InputError("learning diverged: lower the rate or the rewards")
-            candidate = learner.parameters if recipe.keep == "last" else total / len(calls)
+            candidate = learner.parameters if recipe.keep == "last" else total / samples
             candidate = candidate.astype(np.float32)
 
             point = validate(learner.agent(candidate), setup, recipe)
@@ -66,14 +63,15 @@ def train(
                 kept[:] = candidate
                 for earlier in curve:
                     earlier["kept"] = False
-            curve.append({"placements": last * GAMES_IN_STEP, **point, "kept": keep})
+            curve.append(learner.played | point | {"kept": keep})
             job.save(learner.agent(kept, curve=curve, **job.origin), arrays, notes)
         return job.finish(learner.agent(kept, curve=curve, **job.origin))
 
 
 def validate(agent: Agent, setup: Setup, recipe: Recipe) -> dict[str, float]:
     """A good agent would lose none of the games that there is time for, so follow a crowd."""
-    placements = min(MOST_VALIDATION, recipe.placements // 40)
+    # An early game lasts about 40 pieces, so either way this is a fortieth of the training.
+    placements = min(MOST_VALIDATION, recipe.episodes or recipe.placements // 40)
     games = setup.games(min(CROWD, 2 + placements // 1000), recipe.seed, VALIDATION)
     rates = follow(agent, games, placements, opening=placements // len(games) // 8)
     pieces = pieces_played(rates.losses, HORIZON)

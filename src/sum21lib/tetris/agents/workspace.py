@@ -56,12 +56,24 @@ class Workspace:
         if not (count := _gather(self.games, self.moves, max_pieces, self.detail, *seen)):
             return
         for row, (function, sees, is_score) in enumerate(self.own):
-            numbers = numbers_from(
-                function, self._features[:count] if sees else cells_of(self._rows[:count])
-            )
+            if sees:
+                try:
+                    numbers = numbers_from(function, self._features[:count])
+                except InputError as error:
+                    raise InputError(f"{error}. {for_boards(function)}") from error
+            else:
+                numbers = numbers_from(function, cells_of(self._rows[:count]))
             if not (is_score or abs(numbers).max() < _LARGEST):
                 raise InputError(f"the feature {name_of(function)} must be finite")
             _scatter(self.moves, row, self._places, numbers, is_score)
+
+
+def for_boards(function: Callable[..., Any]) -> str:
+    name = name_of(function)
+    return (
+        f"{name} is given features, as [move, feature]. If it wants boards, write "
+        f'player = tetris.Scorer({name}, sees="boards"), and use player in its place'
+    )
 
 
 @kernel

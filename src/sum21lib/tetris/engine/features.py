@@ -16,7 +16,7 @@ from sum21lib.tetris.engine.pieces import FULL_ROW, WIDTH
 
 
 class F(IntEnum):
-    """The rows of `moves.features`. Those of the SLOPES follow."""
+    """The rows of `moves.features`. Those of the SLOPES and of the STUDENT follow."""
 
     HOLES = 0
     LANDING_HEIGHT = auto()
@@ -63,20 +63,22 @@ FEATURES = ALL_FEATURES[: F.STEPS]
 """The twelve from the literature."""
 SLOPES = tuple(f"slope_{column}" for column in range(WIDTH - 1))
 """The outline of the stack, which only a network can make use of."""
-NAMES = (*ALL_FEATURES, *SLOPES)
-_FIRST_SLOPE = len(F)
+STUDENT = ("student_row_transitions", "student_column_transitions", "student_wells")
+"""As snowycorn/Tetris-DQN counts them. Its network learns far less from ours."""
+NAMES = (*ALL_FEATURES, *SLOPES, *STUDENT)
+_FIRST_SLOPE, _FIRST_STUDENT = len(F), len(F) + len(SLOPES)
 
 UNITS = np.where(np.arange(len(NAMES)) == F.LANDING_HEIGHT, 0.5, 1.0)
 """What one stored count is worth: landing height is kept doubled, so that it is whole."""
 
 # How much to measure. Each level includes the ones before it.
-BASIC, CLASSIC, EXTENDED, OUTLINED = range(4)
+BASIC, CLASSIC, EXTENDED, OUTLINED, EVERYTHING = range(5)
 
 
 def detail_for(features: Iterable[int]) -> int:
     last = max(features, default=0)
     if last >= _FIRST_SLOPE:
-        return OUTLINED
+        return EVERYTHING if last >= _FIRST_STUDENT else OUTLINED
     return BASIC if last <= F.WELLS else CLASSIC if last <= F.DIVERSITY else EXTENDED
 
 
@@ -262,6 +264,23 @@ def _digging(moves: Any, at: int, reach: int) -> None:
 
 
 @inlined
+def _as_the_student_counts(moves: Any, at: int, reach: int) -> None:
+    along = overhangs = wells = spread(0)
+    below = in_well = spread(FULL_ROW)
+    for level in range(reach):
+        row = load(moves.boards, level, at)
+        changes = _changes_along(row)
+        along += changes & ~((changes == 2) & (row & _RIGHT == 0))
+        overhangs += count_bits(row & ~below)
+        in_well &= row | row << 1 & (row >> 1 | _RIGHT)
+        wells += count_bits(in_well & ~row)
+        below = row
+    store(moves.features, _FIRST_STUDENT, at, along)
+    store(moves.features, _FIRST_STUDENT + 1, at, 2 * overhangs)
+    store(moves.features, _FIRST_STUDENT + 2, at, wells)
+
+
+@inlined
 def measure(moves: Any, at: int, reach: int, height: int, detail: int) -> None:
     """Fill in the board's features. The three that describe the move come from the drop."""
     _holes_and_transitions(moves, at, reach, height)
@@ -275,3 +294,5 @@ def measure(moves: Any, at: int, reach: int, height: int, detail: int) -> None:
             _digging(moves, at, reach)
             if detail >= OUTLINED:
                 _slopes(moves, at, by1, by2, by3, falls)
+            if detail >= EVERYTHING:
+                _as_the_student_counts(moves, at, reach)

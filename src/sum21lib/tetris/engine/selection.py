@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from sum21lib.errors import InputError
 from sum21lib.support import checks, usercode
-from sum21lib.tetris.engine.features import ALL_FEATURES, FEATURES, NAMES, SLOPES, UNITS, detail_for
+from sum21lib.tetris.engine.features import (
+    ALL_FEATURES,
+    FEATURES,
+    NAMES,
+    SLOPES,
+    STUDENT,
+    UNITS,
+    detail_for,
+)
 from sum21lib.tetris.engine.moves import MOST_OWN
 
 SETS = {"nine": FEATURES[:9], "classic": FEATURES, "all": ALL_FEATURES, "slopes": SLOPES}
@@ -19,6 +27,7 @@ SETS["seventeen"] = (
     *(*FEATURES[:9], "max_height", "side_pits", "shafts", "rows_with_holes", "highest_hole"),
     *("side_height", "cliffs", "hole_depth"),
 )
+SETS["student"] = (*FEATURES[:3], *STUDENT, *FEATURES[6:9])
 FIRST_OWN = len(NAMES)
 
 
