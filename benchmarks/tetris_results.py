@@ -20,9 +20,9 @@ from sum21lib.present import mean_interval
 from sum21lib.support.blas import one_blas_thread
 from sum21lib.support.compiled import kernel
 from sum21lib.tetris.agents.policies import appraise
-from sum21lib.tetris.engine.game import TEST, Setup
+from sum21lib.tetris.engine.game import Setup
 from sum21lib.tetris.engine.mechanics import blocks_entry
-from sum21lib.tetris.engine.moves import ILLEGAL, LOSES, MOVES, OUTCOME, best_move, make_move
+from sum21lib.tetris.engine.moves import ILLEGAL, LOSES, MOVES, OUTCOME, SAFE, best_move, make_move
 from sum21lib.tetris.engine.pieces import PIECE_COUNT
 
 PAPERS_GAME: dict[str, Any] = {"rules": "research", "height": 10, "max_pieces": 10**12}
@@ -73,21 +73,22 @@ def published() -> None:
         print(f"{name}: {result.estimate_in_words()}", flush=True)
 
 
-def play_blind(policy: Any, games: Any, workspace: Any) -> None:
-    """With no sight of the next piece, shun each move that would shut out any piece."""
+def play_blind(policy: Any, games: Any, workspace: Any, careful: bool) -> None:
+    """Without the next piece. If careful, shun each move that would shut out any piece."""
     moves = workspace[0]
     for index in range(len(games)):
         game = games[index]
         while not game.over:
             appraise(policy, game, moves)
-            for slot in range(moves.count if moves.reach >= game.height - 1 else 0):
-                top, second = (
-                    moves.boards[game.height - 1, slot],
-                    moves.boards[game.height - 2, slot],
-                )
-                for piece in range(PIECE_COUNT):
-                    if moves.facts[OUTCOME, slot] != ILLEGAL and blocks_entry(top, second, piece):
-                        moves.facts[OUTCOME, slot] = LOSES
+            for slot in range(moves.count):
+                if moves.facts[OUTCOME, slot] != ILLEGAL:
+                    moves.facts[OUTCOME, slot] = SAFE
+                    if careful and moves.reach >= game.height - 1:
+                        top = moves.boards[game.height - 1, slot]
+                        second = moves.boards[game.height - 2, slot]
+                        for piece in range(PIECE_COUNT):
+                            if blocks_entry(top, second, piece):
+                                moves.facts[OUTCOME, slot] = LOSES
             make_move(game, moves, best_move(moves))
 
 
@@ -96,14 +97,14 @@ def preview() -> None:
     blind = kernel(play_blind, saved=False)
     for name, height in ("q-learning", 20), ("dellacherie", 8), ("dqn-survival", 8):
         agent = tetris.load_agent(name)
-        seeing, unseeing = (
-            Setup("standard", height).games(4000, TEST_SEED, TEST) for _ in range(2)
+        seeing, careless, careful = (
+            Setup("standard", height).games(1000, TEST_SEED) for _ in range(3)
         )
         agent.play(seeing, 10**12)
-        blind(agent.policy(), unseeing, np.zeros(1, MOVES))
-        gain = mean_interval(100 * (seeing["rows"] - unseeing["rows"]) / unseeing["rows"].mean())
-        rows = f"{seeing['rows'].mean():,.0f} rows against {unseeing['rows'].mean():,.0f}"
-        print(f"{name}, 10×{height}: {rows}, {gain:.1f}% more", flush=True)
+        blind(agent.policy(), careless, np.zeros(1, MOVES), False)
+        blind(agent.policy(), careful, np.zeros(1, MOVES), True)
+        rows = (f"{mean_interval(games['rows']):.0f}" for games in (seeing, careless, careful))
+        print(f"{name}, 10×{height}: as shipped {{}}, careless {{}}, careful {{}}".format(*rows))
 
 
 def student() -> None:

@@ -7,6 +7,7 @@ python tests/install_check.py git    the last commit by its git URL, with the ne
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,7 @@ def install(route, folder):
     uv(*into, *pins)
     uv(*into, "--resolution", "lowest-direct", "-r", CLONE / "pyproject.toml")
     uv(*into, *folder.glob("*.whl"))
+    uv(*into, "pytest", "gymnasium")
     replaced = pins - {*uv("pip", "freeze", "--python", environment).split()}
     assert not replaced, f"installing replaced Colab's {replaced}"
     configure_as_colab(environment)
@@ -131,6 +133,9 @@ def check(route, folder):
     for agent in ("best", "q-learning", "dqn", "dqn-hold", "dqn-survival"):
         played = sum21("tetris", "evaluate", agent, "--games", "2", "--max-pieces", "200")
         assert played["mean_rows"] > 10, agent
+    if route == "wheel":  # The widgets, on Colab's ipywidgets.
+        widget_tests = shutil.copy(CLONE / "tests" / "test_explorers.py", folder)
+        run("pytest", "--quiet", "-p", "no:cacheprovider", widget_tests)
     # Permissions do not bind root, so compare too.
     assert installed == {path: path.stat().st_mtime_ns for path in package.rglob("*")}
 

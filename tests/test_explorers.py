@@ -1,3 +1,4 @@
+import asyncio
 from collections import defaultdict
 
 import gymnasium
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 
 from sum21lib import Blackjack, InputError, Sum21, explore, explore_episode, method, replay, train
-from sum21lib.present import widgets
+from sum21lib.present.widgets import QUEUED_WITHIN
 from sum21lib.replays import Episode
 
 
@@ -52,7 +53,7 @@ def test_training_and_stopping_show_no_old_result(explorer, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(widgets, "train", stopped)
+        patch.setattr("sum21lib.present.explorer.train", stopped)
         explorer.controls["seed"].value = "1"
     explorer.checkpoint.value = 0
     assert seen == [("<b>Training…</b>", True)]
@@ -67,10 +68,77 @@ def test_a_fraction_is_read_and_nonsense_is_not(explorer):
     assert red.value == "1/3"
     red.value = "1/4"
     assert explorer.run.game.red_probability == 0.25
-    for nonsense in "0,25", "", "<i>":
+    for nonsense in "0,25", "<i>":
         red.value = nonsense
         assert "P(red) must be a number from 0 to 1" in explorer.status.value
         assert "<i>" not in explorer.status.value
+
+
+def test_an_emptied_box_gives_the_default_that_it_shows(explorer):
+    box = explorer.controls["red_probability"]
+    box.value = "1/4"
+    box.value = ""
+    assert (box.placeholder, explorer.run.game.red_probability) == ("1/3", 1 / 3)
+
+
+def test_changes_that_waited_for_a_run_make_one_run_and_none_after_a_stop(explorer, monkeypatch):
+    seeds = []
+
+    def counted(game, **settings):
+        seeds.append(settings["seed"])
+        if settings["seed"] == 5:
+            raise KeyboardInterrupt
+        return train(game, **settings)
+
+    async def kernel():
+        for burst in "123", "567", "8":
+            await asyncio.sleep(1.5 * QUEUED_WITHIN)
+            for seed in burst:
+                explorer.controls["seed"].value = seed
+            await asyncio.sleep(1.5 * QUEUED_WITHIN)
+
+    monkeypatch.setattr("sum21lib.present.explorer.train", counted)
+    asyncio.run(kernel())
+    assert seeds == [1, 3, 5, 8]
+
+
+@pytest.mark.parametrize("game", ["sum21", "FrozenLake-v1"])
+def test_the_line_and_the_curve_give_each_checkpoint_one_score(game):
+    explorer = explore(game, episodes=100)
+    for checkpoint in 0, 4, explorer.checkpoint.max:
+        explorer.checkpoint.value = checkpoint
+        assert f"regret {explorer.run.curve.regret[checkpoint]:.5f}," in explorer.status.value
+
+
+def test_checkpoints_that_never_end_are_marked():
+    explorer = explore("CliffWalking-v1", episodes=100, gamma=1, schedule="textbook", epsilon=0)
+    curve, ax = explorer.run.curve, explorer.run.plot_curve()
+    [crosses] = [each for each in ax.collections if each.get_label() == "Never ends"]
+    endless = curve.episodes[np.isinf(curve.regret)].tolist()
+    assert crosses.get_offsets()[:, 0].tolist() == endless != []
+    assert ax.get_xlim()[0] <= 10 < 100 <= ax.get_xlim()[1]
+
+
+def test_controls_offer_only_what_can_run():
+    @method("Bold")
+    def bold(Q, S, A, R, t, boldly=True):
+        Q[S[t], A[t]] = 1 + boldly
+
+    def titles(explorer):
+        return [title for title, _ in explorer.controls["method"].options]
+
+    lake = explore("FrozenLake-v1", bold, episodes=100)
+    assert set(titles(explore(episodes=100))) - set(titles(lake)) == {"Linear Sarsa(λ)"}
+    lake.controls["boldly"].value = False
+    assert lake.run.q.max() == pytest.approx(1)
+    assert explore_episode().controls["alpha"].min > 0
+
+
+def test_the_replay_shows_its_discount_and_names_squares_as_the_picture_does():
+    replayed = explore_episode("FrozenLake-v1")
+    row, column = divmod(replayed.episode.states[0], 4)
+    assert f"in ({row}, {column})." in replayed.table.value
+    assert "γ is 0.99" in replayed.table.value
 
 
 def test_a_users_learner_gets_its_own_controls():

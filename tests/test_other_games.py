@@ -23,6 +23,7 @@ from sum21lib import (
 )
 from sum21lib.cli.output import print_strategy
 from sum21lib.mdp import never_ends
+from sum21lib.mdp.values import state_values
 
 ROBOT = {
     "high": {"search": [(0.7, "high", 3), (0.3, "low", 3)], "wait": [(1, "high", 1)]},
@@ -203,7 +204,7 @@ def test_a_corridor_is_solved_without_a_discount():
     assert never_ends(game, np.zeros(501))
 
 
-@pytest.mark.parametrize(("reward", "fault"), [(1, "can earn without end"), (-1, "never ends")])
+@pytest.mark.parametrize(("reward", "fault"), [(1, "can earn without end"), (-1, "may never end")])
 def test_a_game_without_a_finite_optimum_is_refused_before_training(reward, fault):
     way_out = {"leave": [(1, None, 0)]} if reward > 0 else {}
     game = make_game({"loop": {"stay": [(1, "loop", reward)]} | way_out})
@@ -224,8 +225,9 @@ def test_undiscounted_values_are_the_limit_of_long_play(game):
         totals = np.linalg.matrix_power(step, 2**20)[:-1, -1]
         values.append(np.where(totals < -1000, -np.inf, totals))
         assert expected_return(game, policy) == pytest.approx(values[-1][0])
-    if np.isinf(best := np.max(values, axis=0)).any():
-        with pytest.raises(InputError, match="never ends"):
+    best = np.max(values, axis=0)
+    if np.isinf(best[mdp.reachable(np.ones((mdp.states, 2)))]).any():
+        with pytest.raises(InputError, match="may never end"):
             solve(game)
     else:
         assert solve(game).values == pytest.approx(best)
@@ -235,8 +237,9 @@ def test_undiscounted_values_are_the_limit_of_long_play(game):
 @given(tables(rewards=(-1, 0, 1)))
 def test_no_policy_beats_an_undiscounted_optimum(game):
     policies = product(range(2), repeat=game.mdp.states)
-    values = np.max([game.mdp.state_values(np.eye(2)[[*policy]]) for policy in policies], axis=0)
-    if np.isfinite(values).all():
+    values = np.max([state_values(game.mdp, np.eye(2)[[*policy]]) for policy in policies], axis=0)
+    in_reach = game.mdp.reachable(np.ones((game.mdp.states, 2)))
+    if np.isfinite(values[in_reach]).all() and not np.isposinf(values).any():
         assert solve(game).values == pytest.approx(values)
         assert solve(game).regret(solve(game).policy) == 0
     else:
@@ -257,9 +260,9 @@ def test_of_equally_good_policies_the_optimum_ends_soonest(game, gamma):
     mdp = game.mdp
     counting = MDP(mdp.probability, mdp.next_state, mdp.reward - 1, mdp.start, mdp.shape)
     policies = product(range(2), repeat=mdp.states)
-    fewest = np.max([counting.state_values(np.eye(2)[[*each]]) for each in policies], axis=0)
+    fewest = np.max([state_values(counting, np.eye(2)[[*each]]) for each in policies], axis=0)
     policy = solve(game.discounted(gamma)).policy
-    assert counting.state_values(np.eye(2)[policy]) == pytest.approx(fewest)
+    assert state_values(counting, np.eye(2)[policy]) == pytest.approx(fewest)
 
 
 def test_a_key_rests_on_the_table_and_on_plain_values_alone():

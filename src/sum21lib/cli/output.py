@@ -17,12 +17,13 @@ def print_json(result: Mapping[str, Any]) -> None:
 
 def print_strategy(game: Any, policy: Any, q: Any = None) -> None:
     """A coloured chart or a table. Wrong cells are red, and starred for want of colour."""
+    import numpy as np
     from rich.console import Console
 
     from sum21lib.mdp.solving import mistakes
 
     wrong = mistakes(game, policy).ravel()
-    values = None if q is None else q.max(axis=-1).ravel() * game.in_play.ravel()
+    values = None if q is None else np.where(game.in_play, q.max(axis=-1), 0).ravel()
     text = (_chart if game.drawing else _table)(game, policy.ravel(), wrong, values)
     Console().print(text, soft_wrap=True)
 

@@ -14,7 +14,7 @@ from sum21lib.errors import InputError
 from sum21lib.mdp import MDP, TERMINAL, Floats, Game, Grid, Outcome
 from sum21lib.mdp.drawing import arrows_for, map_of
 from sum21lib.mdp.game import Cell, Listed
-from sum21lib.mdp.table import MOST_OUTCOMES, MOST_PAIRS, ROUNDING, BadPair
+from sum21lib.mdp.table import MOST_PAIRS, ROUNDING, BadPair, check_size
 from sum21lib.support import checks, usercode
 
 Rows = dict[Any, dict[Any, list[Listed]]]
@@ -33,8 +33,7 @@ class CustomGame(Game):
             raise InputError("the game has no state in which an action can be taken")
         self.action_names = tuple(map(str, self.moves))
         self.axes, self.states = _arranged(rows)
-        if len(self.states) * len(self.moves) > MOST_PAIRS:
-            raise _too_large()
+        check_size(len(self.states) * len(self.moves), 1)
         shape = tuple(map(len, self.axes.values()))
         offered = [[a in (rows.get(s) or self.moves) for a in self.moves] for s in self.states]
         self.available = np.reshape(offered, (*shape, -1))
@@ -140,13 +139,15 @@ def make_game(
     else:
         given = _keyed(rules if rewards is None else _from_arrays(rules, rewards, first_axis), "P")
         if given and all(map(_is_pair_entry, given.items())):
-            pairs, given = given, {}
-            for (state, action), outcomes in pairs.items():
+            by_pair, given = given, {}
+            for (state, action), outcomes in by_pair.items():
                 given.setdefault(state, {})[action] = outcomes
-        rows = {
-            state: {a: _listed(state, a, each) for a, each in _keyed(row, f"P[{state!r}]").items()}
-            for state, row in (given | ends).items()
-        }
+        rows = {state: _keyed(row, f"P[{state!r}]") for state, row in (given | ends).items()}
+        pairs = len(rows) * max(map(len, rows.values()), default=0)
+        for state, row in rows.items():
+            for action, outcomes in row.items():
+                row[action] = _listed(state, action, outcomes)
+                check_size(pairs, _distinct(row[action]))
     moves = [] if actions is None or callable(actions) else list(actions)
     used = {action for row in rows.values() for action in row}
     if moves and not used <= set(moves):  # They name actions that the table numbers.
@@ -171,20 +172,29 @@ def _explored(
 ) -> Rows:
     """Every state that play can reach."""
     rows: Rows = {state: {} for state in ends}
-    waiting, pairs = list(start), 0
+    waiting = [state for state in start if state not in rows]
+    found, most_actions, most_outcomes = {*rows, *waiting}, 0, 0
     while waiting:
-        if (state := waiting.pop()) in rows:
-            continue
+        state = waiting.pop()
         row = rows[state] = {}
         for action in _called(f"state {state!r}", actions, state):
             where = f"state {state!r}, action {action!r}"
             row[action] = _listed(state, action, _called(where, outcomes, state, action))
-            waiting += [after for _, after, _, done in row[action] if not done]
-        if (pairs := pairs + len(row)) > MOST_PAIRS:
-            raise _too_large()
+            for _, after, _, done in row[action]:
+                if not done and after not in found:
+                    found.add(after)
+                    waiting.append(after)
+            most_actions = max(most_actions, len(row))
+            most_outcomes = max(most_outcomes, _distinct(row[action]))
+            check_size(len(found) * most_actions, most_outcomes)
     with suppress(TypeError):  # States of several kinds stay in the order in which they were met.
         rows = {state: rows[state] for state in sorted(rows)}
     return rows
+
+
+def _distinct(outcomes: list[Listed]) -> int:
+    """How many are left in the table, where all ends are one."""
+    return len({(None if done else after, reward) for _, after, reward, done in outcomes})
 
 
 def _called(where: str, function: Any, *arguments: Any) -> list[Any]:
@@ -235,8 +245,10 @@ def _from_arrays(transitions: Any, rewards: Any, first_axis: str | None) -> list
             f"probabilities must be [{order}, next state], and rewards the same or [state, "
             f"action]; their shapes are {np.shape(transitions)} and {np.shape(rewards)}"
         )
-    if np.count_nonzero(chances) > MOST_OUTCOMES:
-        raise _too_large()
+    check_size(
+        shape[0] * shape[1],
+        max((np.count_nonzero(row, axis=1).max() for row in chances), default=0),
+    )
     pays = np.broadcast_to(np.atleast_3d(pays), shape)
     return [
         [
@@ -314,10 +326,3 @@ def _arranged(rows: Rows) -> tuple[dict[str, Sequence[object]], list[Any]]:
             own = {state: state for state in states}  # A named tuple keeps its names.
             return dict(zip(names, axes, strict=True)), [own.get(s, s) for s in product(*axes)]
     return {"State": states}, states
-
-
-def _too_large() -> InputError:
-    return InputError(
-        f"the game is too large: the limit is {MOST_PAIRS:,} pairs of a state and an action, and "
-        f"{MOST_OUTCOMES:,} outcomes"
-    )

@@ -101,7 +101,7 @@ def _chances(game: Game, policy: Any) -> Floats:
         policy = _table_named(game, policy)
     elif isinstance(policy, Mapping) or callable(policy):
         rows = zip(game.states, game.in_play.flat, strict=True)
-        first = np.eye(game.mdp.actions)[0]
+        first = np.eye(1, game.mdp.actions)[0]
         policy = [_asked(game, policy, state) if playing else first for state, playing in rows]
         policy = np.reshape(policy, game.available.shape)
     return game.mdp.probabilities(getattr(policy, "policy", policy))

@@ -103,4 +103,4 @@ class RandomWalk(Game):
                 for after, side in sides
             ]
 
-        return MDP.tabulate(outcomes, np.eye(self.length)[self.length // 2], actions=1)
+        return MDP.tabulate(outcomes, np.eye(1, self.length, self.length // 2)[0], actions=1)

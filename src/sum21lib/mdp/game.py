@@ -95,8 +95,12 @@ class Game:
     @cached_property
     def in_play(self) -> Flags:
         """The cells that are drawn and scored: not walls, goals and the like."""
-        finished = self.mdp.finished if self.exact else np.zeros(self.mdp.states, bool)
-        return ~finished.reshape(self.mdp.shape)
+        mdp = self.mdp
+        if not self.exact:
+            return np.ones(mdp.shape, bool)
+        # Play cannot come near a loop that loses for ever, or the game would have been refused.
+        doomed = mdp.leads_to(~mdp.safe.any(axis=1), np.ones(mdp.safe.shape))
+        return ~(mdp.finished | doomed).reshape(mdp.shape)
 
     @cached_property
     def available(self) -> Flags:

@@ -1,6 +1,7 @@
 """The exact optimum of a game, and the scores of other policies against it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from sum21lib.errors import InputError
 from sum21lib.mdp.game import Game
 from sum21lib.mdp.table import MDP, Flags, Floats, Ints, Untabulated
+from sum21lib.mdp.values import action_values, reward_within, state_values, values_ahead
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,12 +71,25 @@ class Solution(Strategy):
     game: Any
     q: Floats
     expected_return: float
-    _actions: Ints
+    _found: Ints
+    """The optimal policy that the solver came upon."""
 
     @property
     def policy(self) -> Ints:
         """Of equally good actions, it takes those that end an episode soonest."""
         return self._actions.copy()
+
+    @cached_property
+    def _actions(self) -> Ints:
+        mdp = self.game.mdp
+        q = self.q.reshape(mdp.states, -1)
+        best = mdp.safe & (q >= q.max(axis=1, keepdims=True) - self._tie)
+        policy = best.argmax(axis=1)
+        if mdp.gamma == 1 and mdp.trapped(mdp.one_hot(policy)).any():
+            # Without a discount, walking in circles ties with getting on.
+            onwards = mdp.towards(np.zeros(mdp.states, bool), best)
+            policy = np.where(onwards < 0, self._found, onwards)
+        return self.game.legal(_soonest(self.game, best, policy).reshape(mdp.shape))
 
     @property
     def title(self) -> str:
@@ -87,8 +102,9 @@ class Solution(Strategy):
     @cached_property
     def losses(self) -> Floats:
         """What each action loses against the best one, with best play afterwards."""
-        loss = self.q.max(axis=-1, keepdims=True) - self.q
-        return np.where((loss > self._tie) & self.game.in_play[..., None], loss, 0.0)
+        q = np.where(self.game.in_play[..., None], self.q, 0)
+        loss = q.max(axis=-1, keepdims=True) - q
+        return np.where(loss > self._tie, loss, 0.0)
 
     @cached_property
     def _tie(self) -> float:
@@ -125,26 +141,12 @@ def mistakes(game: Game, policy: ArrayLike) -> Flags:
 def solve(game: Game) -> Solution:
     """Policy iteration (Sutton and Barto, section 4.3)."""
     mdp = _table_of(game)
-    states, choices, policy = np.arange(mdp.states), np.eye(mdp.actions), _first_policy(game)
-    while True:
-        values = mdp.state_values(choices[policy])
-        if not np.isfinite(values).all():
-            raise _unbounded(game, values.argmax(), "can earn without end")
-        q = mdp.action_values(values)
-        improves = q.max(axis=1) > q[states, policy] + _tie(values) / 10
-        if not improves.any():
-            break
-        policy = np.where(improves, q.argmax(axis=1), policy)
-    best = q >= q.max(axis=1, keepdims=True) - _tie(values)
-    if mdp.gamma < 1 or not mdp.trapped(choices[best.argmax(axis=1)]).any():
-        policy = best.argmax(axis=1)
-    else:  # Without a discount, walking in circles ties with getting on.
-        onwards = mdp.towards(np.zeros(mdp.states, bool), best)
-        policy = np.where(onwards < 0, policy, onwards)
-    policy = _soonest(mdp, best, policy)
+    policy, values = _iterate(
+        game, _first_policy(game), mdp.safe, mdp.mean_reward, mdp.gamma, _margins
+    )
+    q = np.where(mdp.safe, action_values(mdp, values), -np.inf)
     q.flags.writeable = False  # Every caller shares this array.
-    value = float(mdp.start @ values)
-    return Solution(game, q.reshape(*mdp.shape, -1), value, game.legal(policy.reshape(mdp.shape)))
+    return Solution(game, q.reshape(*mdp.shape, -1), float(mdp.start @ values), policy)
 
 
 def expected_return(game: Game, policy: ArrayLike) -> float:
@@ -157,7 +159,7 @@ def episode_return(game: Game, policy: ArrayLike) -> float:
     mdp = _table_of(game)
     if game.time_limit is None:
         return _from_the_start(mdp.undiscounted, policy)
-    return mdp.reward_within(mdp.probabilities(policy), game.time_limit)
+    return reward_within(mdp, mdp.probabilities(policy), game.time_limit)
 
 
 def never_ends(game: Game, policy: ArrayLike) -> bool:
@@ -168,39 +170,83 @@ def never_ends(game: Game, policy: ArrayLike) -> bool:
 
 
 def _from_the_start(mdp: MDP, policy: ArrayLike) -> float:
-    values = mdp.state_values(mdp.probabilities(policy))
-    return float(mdp.start @ np.where(mdp.start > 0, values, 0))
+    values = state_values(mdp, mdp.probabilities(policy))
+    values = np.where(mdp.start > 0, values, 0)
+    # As for a single state, a chance of losing for ever outweighs one of earning for ever.
+    return -np.inf if values.min() == -np.inf else float(mdp.start @ values)
 
 
-def _soonest(mdp: MDP, best: Flags, policy: Ints) -> Ints:
-    """Policy iteration on the number of steps, wherever the best actions can be sure to end."""
+def _iterate(
+    game: Game,
+    policy: Ints,
+    allowed: Flags,
+    rewards: Floats,
+    gamma: float,
+    margins: Callable[[Floats], Floats],
+) -> tuple[Ints, Floats]:
+    """The best policy of allowed pairs, and its values. A state that has none is worth 0.
+
+    An action must be better by the margin for those values, so that rounding changes none.
+    """
+    mdp, offered = game.mdp, np.where(allowed, rewards, -np.inf)
+    states, playing = np.arange(mdp.states), allowed.any(axis=1)
+    chances = mdp.one_hot(np.where(playing, policy, -1))
+    if mdp.is_large and gamma == mdp.gamma < 1 and allowed.all():
+        # From below, a sweep passes on good news at once.
+        values = np.full(mdp.states, rewards.min(initial=0) / (1 - gamma))
+    else:
+        values = state_values(mdp, chances, rewards, gamma)
+    while True:
+        if mdp.is_large and np.isfinite(values).all():
+            chances, values = mdp.sweeper.look_ahead(
+                chances, offered, gamma, values, lambda each: margins(each) / 10
+            )
+            values = state_values(mdp, chances, rewards, gamma, values)
+        if not np.isfinite(values).all():
+            raise _unbounded(game, values.argmax(), "can earn without end")
+        q, policy = offered + gamma * values_ahead(mdp, values), chances.argmax(axis=1)
+        good = q >= (q.max(axis=1) - margins(values))[:, None]
+        if good[states, policy].all():
+            return policy, values
+        policy = np.where(good[states, policy], policy, good.argmax(axis=1))
+        chances = mdp.one_hot(np.where(playing, policy, -1))
+        if not mdp.is_large:
+            values = state_values(mdp, chances, rewards, gamma)
+
+
+def _margins(values: Floats) -> Floats:
+    return np.full(len(values), _tie(values) / 10)
+
+
+def _soonest(game: Game, best: Flags, policy: Ints) -> Ints:
+    """The fewest steps, wherever the best actions can be sure to end the game."""
+    mdp = game.mdp
     if not (best & mdp.can_go_on)[best.sum(axis=1) > 1].any():
         return policy
-    allowed, states = mdp.surely_ending(best), np.arange(mdp.states)
-    ending = allowed.any(axis=1)
-    policy = np.where(ending, mdp.towards(np.zeros_like(ending), allowed), policy)
-    # The slight discount keeps the count finite where play cannot end, or hardly does.
-    counting = replace(mdp, reward=np.ones_like(mdp.reward), gamma=1 - 1e-9)
-    while True:
-        steps = counting.action_values(counting.state_values(np.eye(mdp.actions)[policy]))
-        least = np.where(allowed, steps, np.inf).min(axis=1, keepdims=True)
-        shortest = allowed & (steps <= least * (1 + STEP_TIE))
-        improves = ending & ~shortest[states, policy]
-        if not improves.any():
-            return policy
-        policy = np.where(improves, shortest.argmax(axis=1), policy)
+    nowhere = np.zeros(mdp.states, bool)
+    allowed = mdp.surely_reaching(nowhere, best)
+    # The slight discount keeps the count finite where play hardly ever ends.
+    counting = np.full(best.shape, -1.0), 1 - 1e-9, lambda steps: STEP_TIE * abs(steps)
+    soonest, _ = _iterate(game, mdp.towards(nowhere, allowed), allowed, *counting)
+    return np.where(allowed.any(axis=1), soonest, policy)
 
 
 def _first_policy(game: Game) -> Ints:
     """One with finite values: it ends, or else circles where that pays nothing."""
     mdp = game.mdp
-    if mdp.gamma < 1 or mdp.always_ends:
+    is_long = mdp.is_large and mdp.sweeper.is_narrow
+    if (mdp.gamma < 1 and not is_long) or (not mdp.is_large and mdp.always_ends):
         return np.zeros(mdp.states, np.int64)
-    idle = mdp.stays_for_ever(mdp.mean_reward == 0)
-    onwards = mdp.towards(idle.any(axis=1), np.ones_like(idle))
-    if onwards.min() < 0:
-        raise _unbounded(game, onwards.argmin(), "never ends, and its rewards never stop")
-    return np.where(idle.any(axis=1), idle.argmax(axis=1), onwards)
+    if mdp.gamma < 1:  # Any would do, but on a long chain this one saves most of the rounds.
+        highest = mdp.mean_reward.max(axis=1)
+        richest = (highest == highest.max()) & (highest > highest.min())
+        return mdp.towards(richest, mdp.safe).clip(0)
+    if not mdp.safe.all():
+        doomed = ~mdp.safe.any(axis=1) & mdp.reachable(np.ones(mdp.safe.shape))
+        if doomed.any():
+            raise _unbounded(game, doomed.argmax(), "may never end, and its rewards never stop")
+    idles = mdp.idle.any(axis=1)
+    return np.where(idles, mdp.idle.argmax(axis=1), mdp.towards(idles, mdp.safe))
 
 
 def _unbounded(game: Game, state: Any, fault: str) -> InputError:
@@ -209,7 +255,7 @@ def _unbounded(game: Game, state: Any, fault: str) -> InputError:
 
 def _tie(values: Floats) -> float:
     """Rounding grows with the values."""
-    return TIE * max(1.0, float(np.abs(values).max()))
+    return TIE * max(1.0, float(np.abs(values).max(initial=0, where=np.isfinite(values))))
 
 
 def _table_of(game: Game) -> MDP:

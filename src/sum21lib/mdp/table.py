@@ -1,10 +1,11 @@
-"""A finite game as a checked table of outcomes, and the exact values of a policy on it."""
+"""A finite game as a checked table of outcomes, and where play on it can go."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from sum21lib.errors import InputError
 from sum21lib.support import checks
-from sum21lib.support.blas import one_blas_thread
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -23,8 +23,6 @@ TERMINAL = -1
 ROUNDING = 1e-6
 """How far from 1 probabilities may add up: enough for single precision, not for 0.333."""
 MOST_PAIRS, MOST_OUTCOMES, MOST_DENSE = 1_000_000, 20_000_000, 3_000
-ALWAYS_DENSE = 100
-"""Up to so many states, sparse matrices cost more than they save."""
 
 
 class Outcome(NamedTuple):
@@ -51,12 +49,16 @@ class Sized:
     def states(self) -> int:
         return prod(self.shape)
 
+    def one_hot(self, actions: Ints) -> Floats:
+        """[state, action], with a row of zeros for an action of −1."""
+        return (actions[:, None] == np.arange(self.actions)).astype(float)
+
     def probabilities(self, policy: ArrayLike) -> Floats:
         """[state, action] from one action per state, or from probabilities on a last axis."""
         table, seen = np.asarray(policy), slice(None) if self.seen_as is None else self.seen_as
         if table.dtype.kind in "biuf":
-            if table.shape == self.shape and set(table.ravel().tolist()) <= {*range(self.actions)}:
-                return np.eye(self.actions)[table.ravel().astype(int)[seen]]
+            if table.shape == self.shape and np.isin(table, range(self.actions)).all():
+                return self.one_hot(table.ravel().astype(int)[seen])
             if table.shape == (*self.shape, self.actions):
                 rows = table.reshape(self.states, self.actions).astype(float)
                 if rows.min() >= 0 and abs(rows.sum(axis=1) - 1).max() < 1e-5:
@@ -110,10 +112,11 @@ class MDP(Sized):
         gamma: float = 1.0,
     ) -> "MDP":
         """Build the table from `outcomes(state, action)`. `start` gives the states their shape."""
-        rows = [_merged(outcomes(s, a)) for s in range(start.size) for a in range(actions)]
-        width = max(1, *map(len, rows))
-        if len(rows) * width > MOST_OUTCOMES:
-            raise InputError(f"pairs × the most outcomes of a pair may not pass {MOST_OUTCOMES:,}")
+        rows, width = [], 1
+        for s, a in product(range(start.size), range(actions)):
+            rows.append(_merged(outcomes(s, a)))
+            width = max(width, len(rows[-1]))
+            check_size(start.size * actions, width)
         table = np.array([row + [Outcome(0, TERMINAL, 0)] * (width - len(row)) for row in rows])
         probability, next_state, reward = table.reshape(-1, actions, width, 3).transpose(3, 0, 1, 2)
         return cls.packed(probability, next_state, reward, start, gamma)
@@ -140,6 +143,17 @@ class MDP(Sized):
     def mean_reward(self) -> Floats:
         return (self.probability * self.reward).sum(axis=2)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether compiled loops save more time than it takes to load them."""
+        return self.states > MOST_DENSE
+
+    @cached_property
+    def sweeper(self) -> Any:
+        from sum21lib.mdp.sweeps import Sweeper
+
+        return Sweeper(self)
+
     @cached_property
     def always_ends(self) -> bool:
         """Whether episodes end whatever the policy."""
@@ -148,7 +162,20 @@ class MDP(Sized):
     @cached_property
     def can_idle(self) -> bool:
         """Whether play can go on for ever without any reward or cost."""
-        return bool(self.stays_for_ever(self.mean_reward == 0).any())
+        return bool(self.idle.any())
+
+    @cached_property
+    def idle(self) -> Flags:
+        """The pairs by which play can go on for ever without any reward or cost."""
+        return self.stays_for_ever(self.mean_reward == 0)
+
+    @cached_property
+    def safe(self) -> Flags:
+        """The pairs after which a total reward can be sure to be finite."""
+        anything = np.ones((self.states, self.actions), bool)
+        if self.gamma < 1 or self.always_ends:
+            return anything
+        return self.surely_reaching(self.idle.any(axis=1), anything)
 
     @cached_property
     def digest(self) -> str:
@@ -168,127 +195,49 @@ class MDP(Sized):
         from scipy.sparse.csgraph import dijkstra
 
         dealt = np.flatnonzero(self.start)
-        return np.isfinite(dijkstra(self._sparse(policy), indices=dealt, min_only=True))
+        return np.isfinite(dijkstra(self.transitions(policy), indices=dealt, min_only=True))
 
     def stays_for_ever(self, allowed: Flags) -> Flags:
         """The allowed pairs from which allowed pairs can keep an episode from ever ending."""
+        may_end = ((self.next_state == TERMINAL) & (self.probability > 0)).any(axis=2)
+        return self._closed(allowed & ~may_end)
+
+    def towards(self, goal: Flags, allowed: Flags) -> Ints:
+        """For each state, an allowed action that may bring a goal or the end nearer; else −1.
+
+        Of several it is the one that does so on average: a rare slip forwards could take for ever.
+        """
+        ahead = self._distances(goal, allowed)[self.next_state]
+        ahead = np.where((self.probability > 0) & allowed[..., None], ahead, np.inf)
+        nearest = ahead.min(axis=2)
+        mean = np.einsum("sak,sak->sa", self.probability, ahead.clip(max=self.states + 1))
+        mean[nearest > nearest.min(axis=1, keepdims=True)] = np.inf
+        return np.where(np.isfinite(nearest.min(axis=1)), mean.argmin(axis=1), -1)
+
+    def surely_reaching(self, goal: Flags, allowed: Flags) -> Flags:
+        """The allowed pairs from which allowed pairs can reach a goal or the end for certain."""
         while True:
-            inside = np.append(allowed.any(axis=1), False)[self.next_state]
-            kept = allowed & (inside | (self.probability == 0)).all(axis=2)
-            if (kept == allowed).all():
-                return kept
-            allowed = kept
-
-    def towards(self, goal: Flags, allowed: Flags, end: bool = True) -> Ints:
-        """For each state, an allowed action that may bring a goal or the end nearer; else −1."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import dijkstra
-
-        possible = (self.probability > 0) & allowed[..., None]
-        size, after = self.states + 1, self.next_state % (self.states + 1)
-        edges = (after[possible].astype(np.int32), np.nonzero(possible)[0].astype(np.int32))
-        backwards = csr_array((np.ones(len(edges[0])), edges), shape=(size, size))
-        sources = np.flatnonzero(np.append(goal, end))
-        steps = dijkstra(backwards, indices=sources, unweighted=True, min_only=True)
-        nearest = np.where(possible, steps[after], np.inf).min(axis=2)
-        return np.where(np.isfinite(nearest.min(axis=1)), nearest.argmin(axis=1), -1)
-
-    def surely_ending(self, allowed: Flags) -> Flags:
-        """The allowed pairs from which allowed pairs can end an episode for certain."""
-        while True:
-            can_end = self.towards(np.zeros(self.states, bool), allowed) >= 0
-            inside = np.append(can_end, True)[self.next_state]
-            kept = allowed & (inside | (self.probability == 0)).all(axis=2)
-            if (kept == allowed).all():
-                return kept
-            allowed = kept
+            hopeful = np.isfinite(self._distances(goal, allowed)[:-1, None])
+            if not (allowed & ~hopeful).any():
+                return allowed
+            allowed = self._closed(allowed & hopeful)
 
     def trapped(self, policy: Floats) -> Flags:
         """The states from which a [state, action] table of probabilities cannot reach the end."""
         nowhere = np.zeros(self.states, bool)
-        return nowhere if self.always_ends else self.towards(nowhere, policy > 0) < 0
+        return nowhere if self.always_ends else np.isinf(self._distances(nowhere, policy > 0)[:-1])
 
     def leads_to(self, goal: Flags, policy: Floats) -> Flags:
-        return goal | (self.towards(goal, policy > 0, end=False) >= 0) if goal.any() else goal
-
-    def state_values(self, policy: Floats) -> Floats:
-        """Solve v = r + γPv. Undiscounted play that never ends may be worth ±∞."""
-        rewards = (policy * self.mean_reward).sum(axis=1)
-        if self.gamma < 1 or not (trapped := self.trapped(policy)).any():
-            return self._solve(policy, rewards)
-        gain = self._gain(policy, rewards, trapped)
-        losing, winning = (self.leads_to(flags, policy) for flags in (gain < 0, gain > 0))
-        # What is left of a loop that pays nothing is worth nothing.
-        settled = losing | winning | ~np.isnan(gain)
-        values = self._solve(policy * ~settled[:, None], rewards * ~settled)
-        return np.select([losing, winning], [-np.inf, np.inf], values)
+        return (
+            np.isfinite(self._distances(goal, policy > 0, end=False)[:-1]) if goal.any() else goal
+        )
 
     @cached_property
     def undiscounted(self) -> "MDP":
         return self if self.gamma == 1 else replace(self, gamma=1.0)
 
-    def reward_within(self, policy: Floats, steps: int) -> float:
-        """The mean undiscounted reward of a dealt game's first so many steps."""
-        rewards = (policy * self.mean_reward).sum(axis=1)
-        chances = policy[..., None] * self.probability
-        after = self.next_state % (self.states + 1)  # The end is numbered last.
-        if np.count_nonzero(chances) == self.states:
-            totals = _along_paths(after[chances > 0], rewards, steps)
-        elif self.states <= np.clip(steps / 20, ALWAYS_DENSE, MOST_DENSE):
-            totals = _by_powers(chances, after, rewards, steps)
-        else:
-            totals = _step_by_step(self._sparse(policy), rewards, steps)
-        return float((self.start * totals).sum())
-
-    def action_values(self, state_values: Floats) -> Floats:
-        ahead = np.append(state_values, 0)[self.next_state]
-        return self.mean_reward + self.gamma * (self.probability * ahead).sum(axis=2)
-
-    def _solve(self, policy: Floats, rewards: Floats) -> Floats:
-        # A grid world has thousands of states, and few outcomes in each.
-        if self.states > np.clip(40 * self.probability.shape[2], ALWAYS_DENSE, MOST_DENSE):
-            from scipy.sparse import eye_array
-            from scipy.sparse.linalg import spsolve
-
-            return spsolve(eye_array(self.states) - self.gamma * self._sparse(policy), rewards)
-        # A state that always ends the game is worth its reward, which shrinks the system.
-        used = (policy > 0) & self.can_go_on
-        going, values = used.any(axis=1), rewards.copy()
-        size, width = int(going.sum()), self.states + 1
-        rows = (going.cumsum() - 1)[used.nonzero()[0], None]
-        chances = self.gamma * policy[used][:, None] * self.probability[used]
-        places = rows * width + self.next_state[used] + 1  # The end takes the first column.
-        step = np.bincount(places.ravel(), chances.ravel(), size * width).reshape(size, width)[
-            :, 1:
-        ]
-        with one_blas_thread():
-            known = values[going] + step @ (values * ~going)
-            values[going] = np.linalg.solve(np.eye(size) - step[:, going], known)
-        return values
-
-    def _gain(self, policy: Floats, rewards: Floats, trapped: Flags) -> Floats:
-        """The sign of the mean reward in each loop that has no way out, and NaN elsewhere.
-
-        Rewards that only cancel on average have no total; such a loop counts as losing.
-        """
-        from scipy.sparse import eye_array
-        from scipy.sparse.csgraph import connected_components
-        from scipy.sparse.linalg import spsolve
-
-        step = self._sparse(policy)
-        _, loop = connected_components(step, connection="strong")
-        here, there = step.nonzero()
-        closed = trapped & ~np.isin(loop, loop[here[loop[here] != loop[there]]])
-        pays, costs = (np.isin(loop, loop[flags]) for flags in (rewards > 0, rewards < 0))
-        gain = np.where(closed, np.select([costs, pays], [-1, 1]), np.nan)
-        for mixed in np.unique(loop[closed & pays & costs]):
-            first, *others = np.flatnonzero(loop == mixed)
-            lap = spsolve(eye_array(len(others)) - step[others][:, others], rewards[others])
-            total = rewards[first] + (step[[first]][:, others] @ np.atleast_1d(lap)).item()
-            gain[loop == mixed] = 1 if total > ROUNDING else -1
-        return gain
-
-    def _sparse(self, policy: Floats) -> Any:
+    def transitions(self, policy: Floats) -> Any:
+        """[state, next state], as a sparse matrix."""
         from scipy.sparse import csr_array
 
         chance = policy[..., None] * self.probability
@@ -300,6 +249,33 @@ class MDP(Sized):
     def can_go_on(self) -> Flags:
         """The pairs that do not always end the game."""
         return np.asarray(((self.next_state != TERMINAL) & (self.probability > 0)).any(axis=2))
+
+    def _steps(self, allowed: Flags) -> tuple[Ints, Ints]:
+        """The pair and the next state of each step that is allowed. The end is numbered last."""
+        pairs = np.flatnonzero(allowed)
+        rows, outcomes = np.nonzero(self.probability[allowed])
+        return pairs[rows], self.next_state[allowed][rows, outcomes] % (self.states + 1)
+
+    def _distances(self, goal: Flags, allowed: Flags, end: bool = True) -> Floats:
+        """The fewest steps from each state, and last from the end, to a goal or the end."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import dijkstra
+
+        (pairs, after), size = self._steps(allowed), self.states + 1
+        edges = after.astype(np.int32), (pairs // self.actions).astype(np.int32)
+        backwards = csr_array((np.ones(len(pairs)), edges), shape=(size, size))
+        sources = np.flatnonzero(np.append(goal, end))
+        return dijkstra(backwards, indices=sources, unweighted=True, min_only=True)
+
+    def _closed(self, allowed: Flags) -> Flags:
+        """The most allowed pairs that never lead to a state with none of them."""
+        kept, left = allowed.flatten(), allowed.sum(axis=1)
+        if count := np.count_nonzero(left == 0):
+            pairs, after = self._steps(allowed)
+            firsts = np.append(0, np.bincount(after, minlength=self.states).cumsum())
+            peel = _compiled_peel() if self.is_large else _peel
+            peel(kept, left, left.argsort(), count, firsts, pairs[after.argsort()])
+        return kept.reshape(allowed.shape)
 
 
 @dataclass(frozen=True)
@@ -313,35 +289,35 @@ class Untabulated(Sized):
     always_ends = False
 
 
-def _along_paths(after: Ints, rewards: Floats, steps: int) -> Floats:
-    """Each state's total where nothing is left to chance, in leaps that double in length."""
-    after, rewards = np.append(after, len(after)), np.append(rewards, 0)
-    totals = np.zeros_like(rewards)
-    while steps:
-        if steps % 2:
-            totals = rewards + totals[after]
-        after, rewards, steps = after[after], rewards + rewards[after], steps // 2
-    return totals[:-1]
+def check_size(pairs: int, outcomes: int) -> None:
+    """`outcomes` is the most that any pair has, since the table gives each pair that much room."""
+    if pairs > MOST_PAIRS or pairs * outcomes > MOST_OUTCOMES:
+        raise InputError(
+            f"the game is too large: the limit is {MOST_PAIRS:,} pairs of a state and an action, "
+            f"and {MOST_OUTCOMES:,} for those pairs times the most outcomes that one of them has"
+        )
 
 
-def _by_powers(chances: Floats, after: Ints, rewards: Floats, steps: int) -> Floats:
-    """The end's row and column add up the rewards, so that one power takes all the steps."""
-    size = len(rewards) + 1
-    places = np.arange(size - 1)[:, None, None] * size + after
-    step = np.bincount(places.ravel(), chances.ravel(), size**2).reshape(size, size)
-    step[:, -1] = np.append(rewards, 1)
-    with one_blas_thread():
-        return np.linalg.matrix_power(step, steps)[:-1, -1]
+def _peel(kept: Flags, left: Ints, waiting: Ints, count: int, firsts: Ints, pairs: Ints) -> None:
+    """Drop the pairs that lead to a waiting state. A state that has none `left` then waits too."""
+    actions = len(kept) // len(left)
+    while count:
+        count -= 1
+        state = waiting[count]
+        for pair in pairs[firsts[state] : firsts[state + 1]]:
+            if kept[pair]:
+                kept[pair] = False
+                left[pair // actions] -= 1
+                if left[pair // actions] == 0:
+                    waiting[count] = pair // actions
+                    count += 1
 
 
-def _step_by_step(step: Any, rewards: Floats, steps: int) -> Floats:
-    totals = np.zeros_like(rewards)
-    for left in range(steps, 0, -1):
-        later = step @ rewards
-        if left % 32 == 0 and np.abs(later - rewards).max() * left**2 < 1e-15:
-            return totals + left * rewards  # Every step from here on pays the same.
-        totals, rewards = totals + rewards, later
-    return totals
+@cache
+def _compiled_peel() -> Callable[..., None]:
+    from sum21lib.support.compiled import kernel
+
+    return kernel(_peel)
 
 
 def _merged(outcomes: Iterable[Outcome]) -> list[Outcome]:

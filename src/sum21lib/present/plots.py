@@ -75,8 +75,8 @@ def plot_levels(levels: Mapping[str, float], ax: Axes) -> Axes:
 
 
 @styled()
-def legend_below(figure: Figure) -> None:
-    """One legend for all panels, in place of theirs."""
+def legend_below(figure: Figure, widest: int = WIDEST_LEGEND) -> None:
+    """One legend for all panels, in place of theirs. `widest` counts the characters of a row."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
@@ -84,7 +84,7 @@ def legend_below(figure: Figure) -> None:
         if legend := ax.get_legend():
             legend.remove()
     if entries:
-        columns = max(1, WIDEST_LEGEND // (max(map(len, entries)) + 7))
+        columns = max(1, widest // (max(map(len, entries)) + 7))
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
@@ -101,7 +101,22 @@ def heatmap(values: Any, ax: Axes | None = None, **look: Any) -> Axes:
 
 def learning_curves(learned: Mapping[str, "Learned"], ax: Axes | None, score: str) -> Axes:
     checks.choice("score", score, LABELS)
-    ax = plot_curves(curves_table(learned, score), "episodes", score, "method", ax)
+    curves = curves_table(learned, score)
+    ax = plot_curves(curves, "episodes", score, "method", ax)
+    if len(endless := curves[np.isinf(curves[score])]):  # They lie off the scale, so at its edge.
+        edges = np.where(endless[score] < 0, 0.03, 0.97)
+        look: dict[str, Any] = {"marker": "x", "s": 12, "linewidths": 0.8, "color": GREY}
+        ax.scatter(
+            endless["episodes"],
+            edges,
+            transform=ax.get_xaxis_transform(),
+            label="Never ends",
+            **look,
+        )
+        first, last = curves["episodes"].min(), curves["episodes"].max()
+        ax.update_datalim([(first, 0), (last, 0)], updatey=False)
+        ax.autoscale_view(scaley=False)
+        ax.legend()
     if score != "expected_return":  # Sampled rewards can pass the optimum, by luck or their starts.
         return ax
     game = next(iter(learned.values())).game

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from sum21lib.mdp import Floats, Game, Grid, Ints, Strategy, solve
 from sum21lib.mdp.drawing import BLANK, by_margin, symbols_for, value_labels
 from sum21lib.mdp.solving import mistakes
+from sum21lib.mdp.table import Flags
 from sum21lib.present.plots import heatmap
 from sum21lib.present.style import PAGE_WIDTH, axes_or_new, new_figure, styled
 from sum21lib.present.words import no_maths
@@ -24,6 +25,7 @@ from sum21lib.present.words import no_maths
 FIRST_TO_SECOND = LinearSegmentedColormap.from_list("lead", ["#56A5DC", "#FAFAFA", "#E69F00"], N=41)
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", ["#FDFDF4", "#CDE8C8", "#7CC4C9"])
 INK, FAINT, OUT_OF_PLAY = "#1A1A1A", "#7A7A7A", "#D4D4D4"
+UNDECIDED = "?"
 WIDEST_BAND = 30
 """A flat chart with more columns is folded in two, which keeps its letters legible."""
 WIDEST_WITH_VALUES = 24
@@ -38,16 +40,25 @@ def strategy_heatmap(
     *,
     q: Floats | None = None,
     title: str = "",
+    undecided: Flags | None = None,
 ) -> Axes:
-    """Each cell's action, with the wrong ones boxed. With `q`, colour shows margins or values."""
+    """Each cell's action, with the wrong ones boxed. With `q`, colour shows margins or values.
+
+    An `undecided` cell shows a question mark in place of its action.
+    """
     ax = axes_or_new(ax, min(PAGE_WIDTH * aspect(game) + 0.7, 4.6))
     actions = np.asarray(policy).astype(int)
-    wrong = mistakes(game, policy)
+    undecided = np.zeros(actions.shape, bool) if undecided is None else undecided
+    wrong = mistakes(game, policy) & ~undecided
+    shown = np.where(undecided, game.mdp.actions, actions)
     if game.drawing is None:
-        _table(ax, game, actions.ravel(), wrong.ravel(), q)
+        _table(ax, game, shown.ravel(), wrong.ravel(), q)
     else:
         grid = _folded(game.drawing)
-        (_margins if by_margin(game.action_names) else _values)(ax, game, grid, actions, q)
+        if by_margin(game.action_names):
+            _margins(ax, game, grid, shown, q)
+        else:
+            _values(ax, game, grid, actions, shown, q)
         _marks(ax, game, grid)
         for row, column in np.argwhere(grid.lay(wrong, False)):
             _box(ax, column, row, 1)
@@ -119,11 +130,12 @@ def _margins(ax: Axes, game: Game, grid: Grid, actions: Ints, q: Floats | None) 
     )
     shown = grid.lay(np.where(game.in_play, actions, BLANK), BLANK)
     size = 0.62 if grid.cells.shape[1] < 25 else 0.75
-    for action, symbol in enumerate(symbols_for(game.action_names)):
-        _stamp(ax, [symbol], np.argwhere(shown == action), size, label=f"_{symbol}")
+    for action, symbol in enumerate([*symbols_for(game.action_names), UNDECIDED]):
+        if action < game.mdp.actions or action in shown:
+            _stamp(ax, [symbol], np.argwhere(shown == action), size, label=f"_{symbol}")
 
 
-def _values(ax: Axes, game: Game, grid: Grid, actions: Ints, q: Floats | None) -> None:
+def _values(ax: Axes, game: Game, grid: Grid, actions: Ints, shown: Ints, q: Floats | None) -> None:
     """Arrows over values. They are faint where the policy never goes from the start."""
     values = np.zeros(actions.shape) if q is None else q.max(axis=-1)
     scale = (solve(game).values if game.exact and q is not None else values)[game.in_play]
@@ -138,11 +150,13 @@ def _values(ax: Axes, game: Game, grid: Grid, actions: Ints, q: Floats | None) -
         key = ax.inset_axes((1.01, 0, 0.015, 1))
         ax.figure.colorbar(ax.collections[0], key, label="Value")
     if not game.predicts:
-        mdp, symbols = game.mdp, np.array(symbols_for(game.action_names))
-        met = mdp.reachable(mdp.probabilities(actions))[states] if game.exact else True
+        mdp, symbols = game.mdp, np.array([*symbols_for(game.action_names), UNDECIDED])
+        chances = mdp.probabilities(actions)
+        chances[shown.ravel() == mdp.actions] = 1  # An undecided cell may take any action.
+        met = mdp.reachable(chances)[states] if game.exact else True
         above, size = np.array([-0.16 * numbers, 0]), 0.56 if numbers else 0.8
         colours = np.where(met, INK, FAINT).ravel()
-        _stamp(ax, symbols[actions.flat[states]], places + above, size, facecolor=colours)
+        _stamp(ax, symbols[shown.flat[states]], places + above, size, facecolor=colours)
 
 
 def _marks(ax: Axes, game: Game, grid: Grid) -> None:
@@ -160,7 +174,8 @@ def _table(ax: Axes, game: Game, actions: Ints, wrong: Any, q: Floats | None) ->
     shown = np.sort(ranked[: TABLE_ROWS * TABLE_COLUMNS])
     parts = [[f"{game.states[s]!s:.40}" for s in shown]]
     if not game.predicts:
-        parts.append([f"{game.action_names[a]:.24}" for a in actions[shown]])
+        names = [*game.action_names, UNDECIDED]
+        parts.append([f"{names[a]:.24}" for a in actions[shown]])
     if q is not None:
         parts.append([x.replace("-", "−") for x in value_labels(q.max(axis=-1).flat[shown])])
     widths = [max(_glyphs(text)[1] for text in part) * 0.62 + 0.7 for part in parts]

@@ -6,14 +6,18 @@ from html import escape
 from typing import Any
 
 import ipywidgets as ui
+import numpy as np
 import pandas as pd
 
 from sum21lib.control.methods import METHODS, TAUGHT, Method, find_method
+from sum21lib.control.settings import Settings
+from sum21lib.errors import InputError
 from sum21lib.games.blackjack import Blackjack
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import HIT, Sum21
-from sum21lib.mdp import Floats, Game
-from sum21lib.present.widgets import Entry, Explorer, Panel, html_table, method_entries, paragraph
+from sum21lib.mdp import Floats, Game, Grid
+from sum21lib.present.explorer import Explorer
+from sum21lib.present.widgets import NOTCHES, Entry, Panel, html_table, method_entries, paragraph
 from sum21lib.present.words import decimals, listed
 from sum21lib.replays import Episode, long_episode, replay_with_start
 from sum21lib.support import checks
@@ -25,13 +29,21 @@ def explore(game: Any = None, method: Any = None, **settings: Any) -> Explorer:
     `method` is whatever `train` takes, or a list of those; they come first in the menu.
     """
     game, own = _found(game, method)
-    return Explorer(game, [*dict.fromkeys([*own, *METHODS.values()])], **settings)
+    ours = [each for each in METHODS.values() if _can_learn(each, game)]
+    return Explorer(game, [*dict.fromkeys([*own, *ours])], **settings)
 
 
 def explore_episode(game: Any = None, method: Any = None, **settings: Any) -> "EpisodeExplorer":
     """One episode under the five rules, and under `method` too."""
     game, own = _found(game, method)
     return EpisodeExplorer(game, [*dict.fromkeys([*own, *map(find_method, TAUGHT)])], **settings)
+
+
+def _can_learn(method: Method, game: Game) -> bool:
+    try:
+        return not Settings.of(method).linear or game.features() is not None
+    except InputError:  # The game has no features.
+        return False
 
 
 def _found(game: Any, method: Any) -> tuple[Game, list[Method]]:
@@ -50,7 +62,7 @@ class EpisodeExplorer(Panel):
         self._game, self._methods, self._deal = game, methods, seed
         own = {name for method in methods for name in method.parameters} - {"epsilon", "gamma"}
         entries = {n: entry for n, entry in method_entries(methods, given).items() if n in own}
-        entries["alpha"] = Entry("α", given.get("alpha", 0.5), share=True)
+        entries["alpha"] = Entry("α", given.get("alpha", 0.5), lowest=1 / NOTCHES, default=0.5)
         checks.known_names(given, entries)
         self.another, self.table = ui.Button(description="Another episode"), ui.HTML()
         super().__init__(entries, self.table, buttons=[self.another])
@@ -66,9 +78,10 @@ class EpisodeExplorer(Panel):
         self.status.value = ""
         self.table.value = (
             paragraph(
-                "<b>The episode.</b> After each step, TD(0) aims at the reward plus the value of "
-                "the action taken <i>next</i>, and Q-learning at the reward plus the <i>best</i> "
-                "value. These are the values before any update; after the end they are 0."
+                "<b>The episode.</b> After each step, TD(0) aims at the reward plus γ times the "
+                "value of the action taken <i>next</i>, and Q-learning at the reward plus γ times "
+                f"the <i>best</i> value. Here the discount γ is {game.mdp.gamma:g}. These are the "
+                "values before any update; after the end they are 0."
             )
             + _by_step(game, self.episode, events, start)
             + paragraph("<b>What each method changes</b>, and at which step.")
@@ -116,13 +129,24 @@ def _cards_in_words(game: Any, action: int, cards: list[int], after: Any, reward
     if reward is None:
         return f"{drawn}."
     bust = game.is_bust(total) if isinstance(game, Sum21) else total > 21
-    return f"{drawn}{': bust' * bust}. {['You lose', 'A draw', 'You win'][int(reward) + 1]}."
+    return (
+        f"{drawn}{': bust' if bust else ''}. {['You lose', 'A draw', 'You win'][int(reward) + 1]}."
+    )
 
 
 def _named(game: Game, state: Any) -> str:
     if isinstance(game, Sum21 | Blackjack):
-        return f"{'soft ' * (len(state) > 2 and state[2])}{state[1]}"
+        return f"{'soft ' if len(state) > 2 and state[2] else ''}{state[1]}"
+    if (grid := _map_of(game)) and (places := np.argwhere(grid.cells == game.number(state))).size:
+        state = tuple(places[0].tolist())
     return escape(str(state))
+
+
+def _map_of(game: Game) -> Grid | None:
+    """Where the picture shows rows and columns, but the game knows its states by number."""
+    grid = game.drawing
+    is_map = grid is not None and [*(grid.axes or ())] == ["Row", "Column"]
+    return grid if is_map and not isinstance(game.states[0], tuple) else None
 
 
 def _by_step(game: Game, episode: Episode, events: list[str], q: Floats) -> str:
@@ -131,7 +155,8 @@ def _by_step(game: Game, episode: Episode, events: list[str], q: Floats) -> str:
             return
         state, taken = episode.states[step], (*episode.actions, None)[step]
         for action, value in enumerate(values := q[game.cell(state)]):
-            marks = [*["next"] * (action == taken), *["best"] * bool(value == values.max())]
+            roles = {"next": action == taken, "best": value == values.max()}
+            marks = [role for role in roles if roles[role]]
             note = f" <small><i>{', '.join(marks)}</i></small>" if marks else ""
             yield _unbroken(f"{_pair(game, state, action)} = {decimals(value, 3)}{note}")
 
@@ -151,6 +176,8 @@ def _by_step(game: Game, episode: Episode, events: list[str], q: Floats) -> str:
     opening = ""
     if cards:
         opening = f"The dealer shows {first.dealer}, and you hold {_named(game, first)}."
+    elif _map_of(game):
+        opening = "A square is named by its row and its column, counted from 0."
     titles = "Step", "Reward", "Values that follow"
     return paragraph(opening) + html_table(titles, rows)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sum21lib.mdp import TERMINAL, Floats, Game
+from sum21lib.mdp.values import action_values, state_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,8 @@ class Odds:
     def q(self) -> Floats:
         """The value of each action if the strategy is followed afterwards."""
         mdp = self.game.mdp
-        values = mdp.state_values(mdp.probabilities(self.policy))
-        return mdp.action_values(values).reshape(*mdp.shape, -1)
+        values = state_values(mdp, mdp.probabilities(self.policy))
+        return action_values(mdp, values).reshape(*mdp.shape, -1)
 
     def ends_within(self, steps: int) -> float:
         going = self.game.mdp.start
