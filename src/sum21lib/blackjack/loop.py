@@ -16,7 +16,7 @@ from sum21lib.blackjack.encodings import (
 )
 from sum21lib.games.blackjack import HIT, STAY
 from sum21lib.mdp import Ints
-from sum21lib.network.layers import (
+from sum21lib.network import (
     END,
     Network,
     Singles,

@@ -14,7 +14,6 @@ from sum21lib.network.layers import (
     ACTIVATIONS,
     END,
     Network,
-    Singles,
     adam_step,
     backward,
     backward_sparse,
@@ -23,6 +22,7 @@ from sum21lib.network.layers import (
     forward_sparse,
     momentum_step,
 )
+from sum21lib.network.products import Singles
 
 __all__ = [
     "ACTIVATIONS",

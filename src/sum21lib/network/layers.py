@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sum21lib.network.products import BLOCK_ROWS, NO_FLOOR, Matrix, Singles, add, index, multiply
 from sum21lib.support.compiled import inlined, kernel
-
-Singles = NDArray[np.float32]
 
 ACTIVATIONS = ("linear", "relu", "sigmoid")
 LINEAR, RELU, SIGMOID = range(3)
 END = -1
 """Ends a sparse example that is shorter than its row."""
 
-_ONE = np.float32(1)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 _TINY = np.float32(1e-30)
 """Added to decaying averages: subnormal numbers are a hundred times slower on many processors."""
 
@@ -85,7 +84,7 @@ def create(
 def forward(net: Network, inputs: Singles) -> None:
     """Fill the first rows of `net.outputs` from a float32 [example, input] array."""
     _take(net, inputs)
-    _feed(net, 0, net.inputs, len(inputs))
+    feed(net, 0, Matrix(net.inputs, inputs.shape[1], 1), len(inputs))
 
 
 @_shared
@@ -97,13 +96,13 @@ def forward_sparse(net: Network, active: NDArray[np.int64]) -> None:
     inputs, width, _, _, activation = _layer(net, 0)
     for row in range(rows):
         for j in range(width):
-            net.units[_index(row * width + j)] = net.parameters[_index(inputs * width + j)]
+            net.units[index(row * width + j)] = net.parameters[index(inputs * width + j)]
         for i in active[row]:
             if i == END:
                 break
-            _add(net.units, row * width, net.parameters, i * width, width)
+            add(net.units, row * width, net.parameters, i * width, width)
     _activate(net.units, rows * width, activation)
-    _feed(net, 1, net.units, rows)
+    feed(net, 1, Matrix(net.units, width, 1), rows)
 
 
 @_shared
@@ -123,7 +122,7 @@ def backward_sparse(net: Network, active: NDArray[np.int64], targets: Singles) -
         for i in active[row]:
             if i == END:
                 break
-            _add(net.gradient, i * width, net.deltas, row * width, width)
+            add(net.gradient, i * width, net.deltas, row * width, width)
     return loss
 
 
@@ -161,23 +160,25 @@ def _take(net: Network, inputs: Singles) -> None:
         raise ValueError("the inputs do not fit the network")
     for row in range(rows):
         for i in range(width):
-            net.inputs[_index(row * width + i)] = inputs[row, i]
+            net.inputs[index(row * width + i)] = inputs[row, i]
 
 
 @inlined
-def _feed(net: Network, first: int, below: Singles, rows: int) -> None:
-    """y = f(b + x W) in every layer from `first` up."""
-    if 1 < rows < len(net.outputs):
-        rows += rows % 2  # A pair of rows takes less time than an odd one.
+def feed(net: Network, first: int, below: Matrix, rows: int) -> None:
+    """y = f(b + x W) in every layer from `first` up. The caller sees to it that `below` fits."""
+    # A whole block of rows takes less time than a part of one.
+    padded = min(len(net.outputs), rows + -rows % BLOCK_ROWS)
     for layer in range(first, len(net.layers)):
         inputs, width, at, units_at, activation = _layer(net, layer)
-        units, biases = net.units[units_at:], net.parameters[at + inputs * width :]
-        for row in range(rows):
-            for j in range(width):
-                units[_index(row * width + j)] = biases[j]
-        _add_product(units, below, (inputs, 1), net.parameters[at:], (rows, inputs, width))
-        _activate(units, rows * width, activation)
-        below = units
+        units, weights = net.units[units_at:], net.parameters[at:]
+        biases, floor = (
+            Matrix(weights[inputs * width :], 0, 1),
+            _ZERO if activation == RELU else NO_FLOOR,
+        )
+        multiply(units, biases, below, weights, (padded, inputs, width), floor)
+        if activation == SIGMOID:
+            _activate(units, rows * width, activation)
+        below = Matrix(units, width, 1)
 
 
 @inlined
@@ -191,14 +192,14 @@ def _propagate(net: Network, targets: Singles, rows: int) -> float:
     for row in range(rows):
         for j in range(width):
             error = net.outputs[row, j] - targets[row, j]
-            net.deltas[_index(units_at + row * width + j)] = error * share
+            net.deltas[index(units_at + row * width + j)] = error * share
             loss += error * error
     for layer in range(last, -1, -1):
         inputs, width, at, units_at, activation = _layer(net, layer)
         for j in range(rows * width):
-            net.deltas[_index(units_at + j)] *= _slope(net.units[_index(units_at + j)], activation)
+            net.deltas[index(units_at + j)] *= _slope(net.units[index(units_at + j)], activation)
         for row in range(rows):
-            _add(net.gradient, at + inputs * width, net.deltas, units_at + row * width, width)
+            add(net.gradient, at + inputs * width, net.deltas, units_at + row * width, width)
         if layer > 0:
             _add_weight_gradient(net, layer, net.units[net.layers[layer - 1, 3] :], rows)
             _pass_down(net, layer, rows)
@@ -209,8 +210,10 @@ def _propagate(net: Network, targets: Singles, rows: int) -> float:
 def _add_weight_gradient(net: Network, layer: int, below: Singles, rows: int) -> None:
     """∂E/∂W += xᵀ δ"""
     inputs, width, at, units_at, _ = _layer(net, layer)
-    deltas = net.deltas[units_at:]
-    _add_product(net.gradient[at:], below, (1, inputs), deltas, (inputs, rows, width))
+    gradient, deltas, shape = net.gradient[at:], net.deltas[units_at:], (inputs, rows, width)
+    multiply(
+        gradient, Matrix(gradient, width, 1), Matrix(below, 1, inputs), deltas, shape, NO_FLOOR
+    )
 
 
 @inlined
@@ -219,62 +222,12 @@ def _pass_down(net: Network, layer: int, rows: int) -> None:
     inputs, width, at, units_at, _ = _layer(net, layer)
     for j in range(width):
         for i in range(inputs):
-            net.transposed[_index(j * inputs + i)] = net.parameters[_index(at + i * width + j)]
+            net.transposed[index(j * inputs + i)] = net.parameters[index(at + i * width + j)]
     below = net.deltas[net.layers[layer - 1, 3] :]
     for i in range(rows * inputs):
         below[i] = 0
-    _add_product(below, net.deltas[units_at:], (width, 1), net.transposed, (rows, width, inputs))
-
-
-@partial(inlined, fastmath={"contract"})
-def _add_product(
-    total: Singles, a: Singles, steps: tuple[int, int], b: Singles, shape: tuple[int, int, int]
-) -> None:
-    """total += a b, for flat matrices. `steps` lead down and across `a`; the others lie by rows.
-
-    A call to BLAS takes longer than a small layer. Blocks of 2 × 8 of `a` stay in registers.
-    """
-    (rows, depth, width), (down, across) = shape, steps
-    if width < 4:  # Too narrow for vectors, so four rows advance side by side instead.
-        blocked_rows, blocked_depth = rows & ~3, depth & ~1
-        for i in range(0, blocked_rows, 4):
-            for j in range(width):
-                w, x, y, z = _four(total, i * width + j, width)
-                for k in range(0, blocked_depth, 2):
-                    for d in range(2):
-                        p, q, r, s = _four(a, i * down + (k + d) * across, down)
-                        factor = b[_index((k + d) * width + j)]
-                        w, x, y, z = w + p * factor, x + q * factor, y + r * factor, z + s * factor
-                for d, each in enumerate((w, x, y, z)):
-                    total[_index((i + d) * width + j)] = each
-    else:
-        blocked_rows, blocked_depth = rows & ~1, depth & ~7
-        for i in range(0, blocked_rows, 2):
-            for k in range(0, blocked_depth, 8):
-                upper = _eight(a, i * down + k * across, across)
-                lower = _eight(a, (i + 1) * down + k * across, across)
-                for j in range(width):
-                    first, second = _index(i * width + j), _index((i + 1) * width + j)
-                    x, y = total[first], total[second]
-                    for d in range(8):
-                        factor = b[_index((k + d) * width + j)]
-                        x, y = x + upper[d] * factor, y + lower[d] * factor
-                    total[first], total[second] = x, y
-    for i in range(rows):
-        for k in range(blocked_depth if i < blocked_rows else 0, depth):
-            factor = a[_index(i * down + k * across)]
-            for j in range(width):
-                total[_index(i * width + j)] += factor * b[_index(k * width + j)]
-
-
-@inlined
-def _eight(a: Singles, at: int, step: int) -> tuple[np.float32, ...]:
-    return _four(a, at, step) + _four(a, at + 4 * step, step)
-
-
-@inlined
-def _four(a: Singles, at: int, step: int) -> tuple[np.float32, ...]:
-    return a[_index(at)], a[_index(at + step)], a[_index(at + 2 * step)], a[_index(at + 3 * step)]
+    deltas, shape = Matrix(net.deltas[units_at:], width, 1), (rows, width, inputs)
+    multiply(below, Matrix(below, inputs, 1), deltas, net.transposed, shape, NO_FLOOR)
 
 
 @inlined
@@ -296,18 +249,6 @@ def _slope(unit: np.float32, activation: int) -> np.float32:
 
 
 @inlined
-def _add(total: Singles, total_at: int, part: Singles, part_at: int, count: int) -> None:
-    for j in range(count):
-        total[_index(total_at + j)] += part[_index(part_at + j)]
-
-
-@inlined
 def _layer(net: Network, layer: int) -> tuple[int, int, int, int, int]:
-    row = net.layers[_index(layer)]
+    row = net.layers[index(layer)]
     return row[0], row[1], row[2], row[3], row[4]
-
-
-@inlined
-def _index(i: int) -> np.uint64:
-    """numba tests a signed index for being negative, which keeps loops from using vectors."""
-    return np.uint64(i)

@@ -206,9 +206,8 @@ class NetworkAgent(FeatureAgent):
     def policy(self) -> policies.Deep:
         net = network.create(self.sizes.tolist(), np.random.default_rng(0), rows=SLOTS)
         net.parameters[:] = self.parameters
-        inputs = np.zeros((SLOTS, self.sizes[0]), np.float32)
         seen = self.features.columns, self.features.detail
-        return policies.Deep(*seen, net, self.scales, self.row_values, inputs)
+        return policies.Deep(*seen, net, self.scales, self.row_values)
 
 
 def _checked(name: str, array: NDArray[Any], dtype: type, *shape: int) -> NDArray[Any]:

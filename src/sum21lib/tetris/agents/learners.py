@@ -130,7 +130,7 @@ class NetworkLearner(QLearner):
         super().__init__(setup, recipe)
         known, rows = self.row_values * recipe.known_reward, recipe.batch
         self.policy = _new_policy(setup, recipe, self.detail, known, rows)
-        net, size, inputs = self.policy.net, recipe.replay_size, self.policy.inputs.shape[1]
+        net, size, inputs = self.policy.net, recipe.replay_size, self.policy.net.layers[0, 0]
         self.target = _new_policy(setup, recipe, 0, known, rows).net if recipe.target_every else net
         self.parameters = net.parameters
         self.replay = Replay(
@@ -191,7 +191,7 @@ class ValueLearner(Learner):
         self.recipe, self.crowd = recipe, crowd_of(setup.games(CROWD, recipe.seed, TRAINING))
         detail, size = max(recipe.features.detail, CLASSIC), recipe.replay_size
         self.policy = _new_policy(setup, recipe, detail, _zeros(5), RIVALS * recipe.batch)
-        inputs, net = self.policy.inputs.shape[1], self.policy.net
+        inputs, net = self.policy.net.layers[0, 0], self.policy.net
         self.backups = Backups(_zeros(size, RIVALS, inputs), _zeros(size, RIVALS), np.zeros(1, int))
         self.parameters, self.rounds = net.parameters, np.zeros(1, int)
         self.arrays = {"parameters": net.parameters, "moments": net.moments, "steps": net.steps}
@@ -232,11 +232,11 @@ def _new_policy(setup: Setup, recipe: Recipe, detail: int, row_values: Any, rows
     if not is_raw:
         net.parameters[-recipe.layers[-1] - 1 :] *= 0.1  # Start with no strong opinions.
         scales = np.reciprocal(np.array(_sizes(features, _sample(setup, features)), np.float32))
-    return Deep(features.columns, detail, net, scales, row_values, _zeros(SLOTS, inputs))
+    return Deep(features.columns, detail, net, scales, row_values)
 
 
 def _network_agent(recipe: Recipe, policy: Deep, parameters: Any, origin: dict[str, Any]) -> Agent:
-    sizes = np.array([policy.inputs.shape[1], *recipe.layers, 1], np.int32)
+    sizes = np.array([policy.net.layers[0, 0], *recipe.layers, 1], np.int32)
     arrays = sizes, parameters, policy.scales, policy.row_values
     return NetworkAgent(recipe.features, *arrays, **origin)
 

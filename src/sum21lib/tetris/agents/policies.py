@@ -6,14 +6,17 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from sum21lib.network import Network, forward
+from sum21lib.network import Network
+from sum21lib.network.layers import feed
+from sum21lib.network.products import Matrix, index
 from sum21lib.support.compiled import inlined, kernel
+from sum21lib.support.lanes import LANES, load, spread, store
 from sum21lib.tetris.engine.features import F
-from sum21lib.tetris.engine.lanes import LANES, load, spread, store
 from sum21lib.tetris.engine.mechanics import Game
 from sum21lib.tetris.engine.moves import (
     ILLEGAL,
     OUTCOME,
+    SLOTS,
     Moves,
     best_move,
     feature,
@@ -50,8 +53,6 @@ class Deep(NamedTuple):
     net: Network
     scales: NDArray[np.float32]
     row_values: NDArray[np.float32]
-    inputs: NDArray[np.float32]
-    """Work space, [move, input]: the scaled features, then a switch for each piece to hold."""
 
 
 def _appraise_linear(policy: Linear, game: Game, moves: Moves) -> None:
@@ -88,27 +89,35 @@ def _appraise_table(policy: Table, game: Game, moves: Moves) -> None:
 
 @inlined
 def describe(policy: Deep, game: Game, moves: Moves, slot: int, inputs: Any, row: int) -> None:
-    count = len(policy.features)
-    for at in range(count):
-        inputs[row, at] = feature(moves, policy.features[at], slot) * policy.scales[at]
-    held = held_after(game, moves, slot)
-    for piece in range(inputs.shape[1] - count):
-        inputs[row, count + piece] = piece == held
+    """Write one move's inputs in that row."""
+    _describe(policy, game, moves, slot, 1, inputs[row], 1)
+
+
+@inlined
+def _describe(
+    policy: Deep, game: Game, moves: Moves, first: int, count: int, inputs: Any, across: int
+) -> None:
+    """The scaled features, then a switch for each piece to hold. Moves lie side by side."""
+    features = len(policy.features)
+    for at in range(features):
+        column, scale = policy.features[at], policy.scales[at]
+        for move in range(count):
+            inputs[index(at * across + move)] = feature(moves, column, index(first + move)) * scale
+    for piece in range(policy.net.layers[0, 0] - features):
+        for move in range(count):
+            is_held = piece == held_after(game, moves, first + move)
+            inputs[index((features + piece) * across + move)] = is_held
 
 
 def _appraise_deep(policy: Deep, game: Game, moves: Moves) -> None:
     survey(game, moves, policy.detail)
-    row = 0
-    for slot in range(moves.count):
-        if moves.facts[OUTCOME, slot] != ILLEGAL:
-            describe(policy, game, moves, slot, policy.inputs, row)
-            row += 1
-    forward(policy.net, policy.inputs[:row])
-    row = 0
-    for slot in range(moves.count):
-        if moves.facts[OUTCOME, slot] != ILLEGAL:
-            moves.values[0, slot] = row_value(policy, moves, slot) + policy.net.outputs[row, 0]
-            row += 1
+    net, count = policy.net, moves.count
+    _describe(policy, game, moves, 0, count, net.inputs, SLOTS)
+    while count and moves.facts[OUTCOME, count - 1] == ILLEGAL:
+        count -= 1
+    feed(net, 0, Matrix(net.inputs, 1, SLOTS), count)
+    for slot in range(count):
+        moves.values[0, slot] = row_value(policy, moves, slot) + net.outputs[slot, 0]
 
 
 _APPRAISERS: dict[type, Any] = {
@@ -140,8 +149,8 @@ def play(
 ) -> bool:
     """Make up to `budget` moves, and `stride` in any one game. True if every game is then done."""
     done = True
-    for index in range(len(games)):
-        game, moves = games[index], moves_for(workspace, index)
+    for number in range(len(games)):
+        game, moves = games[number], moves_for(workspace, number)
         stop = min(max_pieces, game.placements + min(stride, budget))
         while not game.over and game.placements < stop:
             budget -= 1

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sum21lib.support.compiled import inlined
-from sum21lib.tetris.engine.lanes import Lanes, count_bits, load, spread, store
+from sum21lib.support.lanes import Lanes, count_bits, load, spread, store
 from sum21lib.tetris.engine.pieces import FULL_ROW, WIDTH
 
 

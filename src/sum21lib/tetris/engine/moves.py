@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sum21lib.support.compiled import inlined, kernel
+from sum21lib.support.lanes import LANES, Lanes, any_lane, count_bits, load, spread, store
 from sum21lib.tetris.engine.features import NAMES, F, measure
-from sum21lib.tetris.engine.lanes import LANES, Lanes, any_lane, count_bits, load, spread, store
 from sum21lib.tetris.engine.mechanics import (
     NO_PIECE,
     STORED_ROWS,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sum21lib.tetris.engine.lanes import LANES
+from sum21lib.support.lanes import LANES
 
 WIDTH = 10
 FULL_ROW = (1 << WIDTH) - 1

@@ -1,4 +1,4 @@
-"""Eight numbers that compiled code treats as one, so that it weighs eight moves at once.
+"""Eight numbers that compiled code treats as one: eight Tetris moves, or units of a layer.
 
 The usual operators work lane by lane, and a plain number stands for eight copies of itself. A
 comparison gives a mask: all bits set where it holds. LLVM turns each into the processor's vector
@@ -138,6 +138,17 @@ def any_lane(typing: Any, lanes: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(_WHOLE), emit
+
+
+@_or_else(lambda lanes, floor: _Uncompiled(np.maximum(lanes.numbers, floor)))
+def at_least(typing: Any, lanes: Any, floor: Any) -> Any:
+    """For real numbers. NaN stays, so that it shows."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floors = _spread(context, builder, values[1], floor, _REAL)
+        return builder.select(builder.fcmp_ordered("<", values[0], floors), floors, values[0])
+
+    return _REAL(_REAL, floor), emit
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
