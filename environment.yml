@@ -8,6 +8,7 @@ dependencies:
   - cma>=4.0
   - cssselect>=1.2
   - filelock>=3.16
+  - gymnasium>=1.1
   - ipykernel>=6.17.1
   - ipywidgets>=7.7.1
   - jupyter_client>=7.4.9

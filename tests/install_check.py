@@ -134,7 +134,7 @@ def check(route, folder):
         played = sum21("tetris", "evaluate", agent, "--games", "2", "--max-pieces", "200")
         assert played["mean_rows"] > 10, agent
     if route == "wheel":  # The widgets, on Colab's ipywidgets.
-        widget_tests = shutil.copy(CLONE / "tests" / "test_explorers.py", folder)
+        widget_tests = shutil.copy(CLONE / "tests" / "present" / "test_explorers.py", folder)
         run("pytest", "--quiet", "-p", "no:cacheprovider", widget_tests)
     # Permissions do not bind root, so compare too.
     assert installed == {path: path.stat().st_mtime_ns for path in package.rglob("*")}

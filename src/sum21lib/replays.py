@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sum21lib.control.learners import Seat, as_cells, snapshot, tables_from
+from sum21lib.control.learners import GameProxy, as_cells, snapshot, tables_from
 from sum21lib.control.methods import TAUGHT, find_method
 from sum21lib.control.running import Learner
 from sum21lib.control.settings import Settings
@@ -22,7 +22,7 @@ from sum21lib.support import checks
 WARM_UP_EPISODES = 20_000
 DEALS_TRIED = 200
 STEPS_SHOWN, STEPS_TRIED = 6, 50_000
-REHEARSALS, MOST_REHEARSALS = 3, 400
+REHEARSALS, MAX_REHEARSALS = 3, 400
 """A plain learner plays the hand this often, so that its table is no longer empty."""
 
 
@@ -167,7 +167,7 @@ def _settings_of(methods: Any, settings: dict[str, Any]) -> list[Settings]:
     return chosen
 
 
-class _Script(Seat):
+class _Script(GameProxy):
     """Plays one episode again and again. An action that strays from it loses at once."""
 
     def __init__(self, game: Game, episode: Episode) -> None:
@@ -197,7 +197,7 @@ class _Script(Seat):
 def _rehearsed(game: Game, episode: Episode, settings: Settings) -> tuple[Floats, Floats]:
     """A plain learner's table before and after an episode in which it plays as `episode` does."""
     earlier: tuple[list[bool], Any] = ([], None)
-    for episodes in range(1, MOST_REHEARSALS):
+    for episodes in range(1, MAX_REHEARSALS):
         script = _Script(game, episode)
         *_, table = (
             None,
@@ -208,7 +208,7 @@ def _rehearsed(game: Game, episode: Episode, settings: Settings) -> tuple[Floats
         played, table = script.followed, snapshot(table)
         if episodes == 2 and len(played) == len(earlier[0]):
             raise InputError(f"{settings.method} sets its own episodes, so it cannot be rehearsed")
-        ready = sum(played) >= REHEARSALS or episodes > MOST_REHEARSALS // 4
+        ready = sum(played) >= REHEARSALS or episodes > MAX_REHEARSALS // 4
         if ready and played[-1] and played[:-1] == earlier[0]:
             before, after = as_cells([earlier[1], table], game, script.visits() > 0)[0]
             return before, after

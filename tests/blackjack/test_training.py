@@ -11,7 +11,7 @@ from sum21lib.network import END
 
 
 def active(encoding, up_card, *cards):
-    hand, row = EMPTY, np.zeros(loop.MOST_CARDS + 1, int)
+    hand, row = EMPTY, np.zeros(loop.MAX_CARDS + 1, int)
     for card in cards:
         hand = AFTER[hand, card]
     loop.encode(ENCODINGS[encoding], up_card, np.array(cards), hand, row)

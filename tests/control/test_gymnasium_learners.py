@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 
 from sum21lib import STICK, InputError, Sum21, predict, replay, sweep, train, train_seeds
-from sum21lib.control.learners import Seat, tables_from
+from sum21lib.control.learners import GameProxy, tables_from
 from sum21lib.control.settings import Settings
 from sum21lib.games.catalogue import find_game
 from sum21lib.gym import as_game
@@ -174,11 +174,11 @@ def test_the_environment_is_gymnasiums_without_its_table():
         seen["env"] = env
         return zeros(env)
 
-    seat = Seat(TAXI, 0)
-    list(tables_from(Settings.of(learn), seat, 0, 0.9))
+    proxy = GameProxy(TAXI, 0)
+    list(tables_from(Settings.of(learn), proxy, 0, 0.9))
     env = seen["env"]
     assert seen["flags"] == [(False, False)] * 199 + [(False, True)]
-    assert seat.truncated
+    assert proxy.truncated
     assert seen["info"]["action_mask"].shape == (6,)
     assert (env.spec.id, env.spec.max_episode_steps) == (TAXI.name, 200)
     assert (env.observation_space, env.action_space) == (spaces.Discrete(500), spaces.Discrete(6))
@@ -186,9 +186,9 @@ def test_the_environment_is_gymnasiums_without_its_table():
 
 
 def test_a_live_game_tells_the_seat_when_it_is_cut_short():
-    seat = Seat(as_game(gymnasium.make("CliffWalking-v1", max_episode_steps=2), live=True), 0)
-    state = seat.deal()
-    flags = [(seat.step(state, 0)[2], seat.truncated) for _ in range(2)]
+    proxy = GameProxy(as_game(gymnasium.make("CliffWalking-v1", max_episode_steps=2), live=True), 0)
+    state = proxy.deal()
+    flags = [(proxy.step(state, 0)[2], proxy.truncated) for _ in range(2)]
     assert flags == [(False, False), (True, True)]
 
 

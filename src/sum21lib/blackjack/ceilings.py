@@ -18,7 +18,7 @@ from sum21lib.blackjack.scoring import CHANCES, best_efficiency
 from sum21lib.games.blackjack import CARDS, STAY, Blackjack
 from sum21lib.mdp import Floats, Ints
 
-MOST_SITUATIONS, MOST_BRANCHES = 2500, 200
+MAX_SITUATIONS, MAX_BRANCHES = 2500, 200
 """Beyond these the proof would take minutes. Neither depends on the machine's speed."""
 
 
@@ -47,7 +47,7 @@ def _ceiling(encoding: str) -> float | None:
     if not np.intersect1d(looks[best_hits], looks[~best_hits]).size:
         return best_efficiency()
     situations = _merged(tables)
-    hits = _best_strategy(situations) if len(situations.look) <= MOST_SITUATIONS else None
+    hits = _best_strategy(situations) if len(situations.look) <= MAX_SITUATIONS else None
     return None if hits is None else _efficiency(situations, hits)
 
 
@@ -67,7 +67,7 @@ def _merged(tables: Encoding) -> Situations:
         look=np.unique(table[:, 0], return_inverse=True)[1],
         stay_value=mdp.solve(Blackjack()).q[table[:, 1], table[:, 2], STAY],
         after=table[:, 3:],
-        dealt=np.bincount(first_two.ravel(), chances.ravel(), len(table)),
+        dealt=np.bincount(first_two.ravel(), chances.ravel(), len(table)).astype(float),
     )
 
 
@@ -107,6 +107,6 @@ def _best_strategy(situations: Situations) -> Floats | None:
         constraints=LinearConstraint(rules, lowest, highest),
         integrality=np.r_[np.zeros(2 * size), np.ones(looks)],
         bounds=(0, 1),
-        options={"mip_rel_gap": 0, "node_limit": MOST_BRANCHES},
+        options={"mip_rel_gap": 0, "node_limit": MAX_BRANCHES},
     )
     return np.rint(found.x[2 * size :])[situations.look] if found.success else None

@@ -49,7 +49,7 @@ def _encoding(
         distinct, numbers = np.unique(np.array(group, np.int64), return_inverse=True)
         groups.append(inputs + numbers.astype(np.int64))
         inputs += len(distinct)
-    return Encoding(inputs, *groups)
+    return Encoding(inputs, groups[0], groups[1], groups[2])
 
 
 _TOTALS = [hand.total for hand in HANDS]

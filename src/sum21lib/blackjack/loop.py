@@ -29,7 +29,7 @@ from sum21lib.network import (
 )
 from sum21lib.support.compiled import inlined, kernel
 
-MOST_CARDS = 22
+MAX_CARDS = 22
 """Twenty-one aces and the card that busts them."""
 
 
@@ -57,7 +57,7 @@ class Deal(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Deal":
-        shapes = (MOST_CARDS,), (MOST_CARDS, MOST_CARDS + 1), (MOST_CARDS, 2), (MOST_CARDS,)
+        shapes = (MAX_CARDS,), (MAX_CARDS, MAX_CARDS + 1), (MAX_CARDS, 2), (MAX_CARDS,)
         return cls(*(np.zeros(shape, np.int64) for shape in shapes))
 
 
@@ -70,7 +70,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def empty(cls, size: int) -> "Batch":
-        inputs = np.zeros((size, MOST_CARDS + 1), np.int64)
+        inputs = np.zeros((size, MAX_CARDS + 1), np.int64)
         return cls(inputs, np.zeros((size, 2), np.float32), np.zeros(1, np.int64))
 
 

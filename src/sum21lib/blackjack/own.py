@@ -12,7 +12,7 @@ from sum21lib.errors import InputError
 from sum21lib.games.blackjack import CARDS, HANDS
 from sum21lib.support import checks, usercode
 
-MOST_INPUTS = 512
+MAX_INPUTS = 512
 LARGEST_INPUT = 1e6
 
 
@@ -98,9 +98,9 @@ def _ask(name: str, function: Callable[..., Any], hand: Holding, up_card: int) -
         inputs = np.asarray(answer)
     except ValueError:  # Its parts have different lengths.
         inputs = np.zeros(0)
-    if inputs.dtype.kind not in "biuf" or not 1 <= inputs.size <= MOST_INPUTS:
+    if inputs.dtype.kind not in "biuf" or not 1 <= inputs.size <= MAX_INPUTS:
         raise InputError(
-            f"{name} must return one list of 1 to {MOST_INPUTS} numbers, but for the hand {hand} "
+            f"{name} must return one list of 1 to {MAX_INPUTS} numbers, but for the hand {hand} "
             f"against {up_card} it returned {answer!r:.60}"
         )
     return inputs.astype(np.float32) + 0  # Adding turns −0 into 0.

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from sum21lib import network
 from sum21lib.blackjack.encodings import AFTER, EMPTY
-from sum21lib.blackjack.loop import MOST_CARDS, consult
+from sum21lib.blackjack.loop import MAX_CARDS, consult
 from sum21lib.blackjack.scoring import Score, score_by_play, score_totals, score_values
 from sum21lib.blackjack.settings import Settings
 from sum21lib.games.blackjack import HIT, STAY
@@ -32,7 +32,7 @@ class Player:
     def outputs(self, up_cards: Ints, cards: Ints, hands: Ints) -> Singles:
         """[situation, action]. Cards are numbered 0 to 51."""
         outputs = np.zeros((len(hands), 2), np.float32)
-        inputs = np.zeros((ROWS, MOST_CARDS + 1), np.int64)
+        inputs = np.zeros((ROWS, MAX_CARDS + 1), np.int64)
         for first in range(0, len(hands), ROWS):
             part = slice(first, first + ROWS)
             situations = up_cards[part], cards[part], hands[part]

@@ -9,8 +9,8 @@ from sum21lib.errors import InputError
 from sum21lib.support import checks
 from sum21lib.support.settings import one_of, real, setting, settings, switch, whole
 
-MOST_HANDS = 10**10
-MOST_LAYERS, MOST_UNITS = 16, 512
+MAX_HANDS = 10**10
+MAX_LAYERS, MAX_UNITS = 16, 512
 
 RECIPES: dict[str, dict[str, Any]] = {
     "best": {
@@ -50,9 +50,9 @@ def _layers(name: str, hidden: Any) -> tuple[int, ...]:
     if isinstance(hidden, str):
         parts = re.split("[,x]", hidden)
         widths = [int(part) if re.fullmatch(r" *\d{1,9} *", part) else part for part in parts]
-    if not 1 <= len(widths) <= MOST_LAYERS:
-        raise InputError(f"{name} must list 1 to {MOST_LAYERS} layers, not {len(widths)}")
-    return tuple(checks.whole(f"each width in {name}", width, 1, MOST_UNITS) for width in widths)
+    if not 1 <= len(widths) <= MAX_LAYERS:
+        raise InputError(f"{name} must list 1 to {MAX_LAYERS} layers, not {len(widths)}")
+    return tuple(checks.whole(f"each width in {name}", width, 1, MAX_UNITS) for width in widths)
 
 
 @settings
@@ -62,7 +62,7 @@ class Settings:
     encoding: Any = "sum-dealer-aces"
     """A name of ours, a function of the hand and the up card, or "mine.py:name"."""
     recipe: str = setting("best", help="best or study", check=one_of(RECIPES))
-    hands: int = setting(None, help="hands for each seed, such as 1e6", check=whole(1, MOST_HANDS))
+    hands: int = setting(None, help="hands for each seed, such as 1e6", check=whole(1, MAX_HANDS))
     hidden: tuple[int, ...] = setting(
         None, help="units in each hidden layer, such as 16,16", check=_layers
     )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 SHEET = Path("outputs", "grades.xlsx")
 VARIANTS = Path("outputs", "variants")
-MOST_REMARKS = 30
+MAX_REMARKS = 30
 FOR_A_CLASS = ("feedback", "gradebook", "rubric", "run_code", "no_sandbox", "episodes")
 LABELS = {"notes": "note", "flags": "flag"}
 PICTURES = (".png", ".svg")
@@ -176,8 +176,8 @@ def _grade_class(args: Namespace, game: Any, sheet: Path, how: dict[str, Any]) -
         return print_json(written | {name: getattr(grades, name) for name in lists})
     faults = [row for row in grades.rows if not is_by_hand(row)]
     remarks = _remarks(faults, "error", "identical_to", "fits_variant", "same_as", "flags")
-    if len(remarks) > MOST_REMARKS:
-        remarks[MOST_REMARKS:] = [f"and {len(remarks) - MOST_REMARKS:,} more, in the sheet"]
+    if len(remarks) > MAX_REMARKS:
+        remarks[MAX_REMARKS:] = [f"and {len(remarks) - MAX_REMARKS:,} more, in the sheet"]
     print(*remarks, grades, *_summary(grades), sep="\n")
     print("wrote", ", ".join(str(path) for path in written.values() if path))
 

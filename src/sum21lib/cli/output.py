@@ -6,7 +6,7 @@ from typing import Any
 
 ACTION_COLOURS = ("black on sky_blue2", "black on orange1")
 WRONG = "bold white on red3"
-MOST_LINES = 1000
+MAX_LINES = 1000
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -83,7 +83,7 @@ def _table(game: Any, policy: Any, wrong: Any, values: Any) -> Any:
     from sum21lib.mdp.drawing import value_labels
 
     playing = game.in_play.ravel().nonzero()[0]
-    shown = sorted(sorted(playing, key=lambda s: not wrong[s])[:MOST_LINES])
+    shown = sorted(sorted(playing, key=lambda s: not wrong[s])[:MAX_LINES])
     columns = [["State", *(str(game.states[s]) for s in shown)]]
     if not game.predicts:
         columns.append(["Action", *(game.action_names[policy[s]] for s in shown)])

@@ -16,7 +16,7 @@ from sum21lib.mdp.table import Flags
 from sum21lib.mdp.tables import keys_of, layout_of
 from sum21lib.support import usercode
 
-MOST_PARTS = 8
+MAX_PARTS = 8
 """A longer list is a table or a record of episodes, and not several results."""
 
 
@@ -42,11 +42,11 @@ def tables_in(
 def parts_of(result: Any) -> dict[Hashable, Any]:
     """Of a result that holds several things, each by its name or its position."""
     if isinstance(result, tuple | list):
-        if len(result) > MOST_PARTS or (isinstance(result, list) and _is_one_array(result)):
+        if len(result) > MAX_PARTS or (isinstance(result, list) and _is_one_array(result)):
             return {}
         return dict(zip(getattr(result, "_fields", range(len(result))), result, strict=True))
     if isinstance(result, Mapping):
-        named = len(result) <= MOST_PARTS and any(_names_a_table(key) for key in result)
+        named = len(result) <= MAX_PARTS and any(_names_a_table(key) for key in result)
         return dict(result) if named else {}
     module = sys.modules.get(type(result).__module__)
     if module is None or usercode.is_users(getattr(module, "__file__", "typed at a prompt")):

@@ -14,7 +14,7 @@ from sum21lib.control.habits import Habits
 from sum21lib.control.naming import GIVEN, SETTINGS, meaning
 from sum21lib.errors import InputError
 
-MOST_STEPS = 50
+MAX_STEPS = 50
 """A larger default shows that `n_steps` is a budget, and not the n of an n-step method."""
 ONLY_WITHOUT_DEFAULT = ("moves", "longest", "Q", "V", "policy")
 
@@ -44,26 +44,26 @@ class Binding:
     def name_of(self, word: str) -> str | None:
         return next((name for name, each in self.given.items() if each == word), None)
 
-    def values(self, seat: Any, game: Any, episodes: int, seed: int) -> tuple[Any, dict[str, Any]]:
+    def values(self, proxy: Any, game: Any, episodes: int, seed: int) -> tuple[Any, dict[str, Any]]:
         """The game as the learner plays it, and the values of `given`."""
-        played, states = seat, len(seat.states)
+        played, states = proxy, len(proxy.states)
         if self.plays_gymnasium:
             from sum21lib.control.environment import SeatEnv
 
             sized = not {"states", "Q", "V"}.isdisjoint(self.given.values())
             numbered = sized or self.habits.counts_states
-            played = SeatEnv(seat, game, seed, numbered, self.habits.step_size)
+            played = SeatEnv(proxy, game, seed, numbered, self.habits.step_size)
             states = played.nS or states
         makers: dict[str, Callable[[], Any]] = {
             "game": lambda: played,
             "episodes": lambda: episodes,
             "states": lambda: states,
-            "actions": lambda: seat.actions,
-            "moves": lambda: _Moves(range(seat.actions)),
+            "actions": lambda: proxy.actions,
+            "moves": lambda: _Moves(range(proxy.actions)),
             "observation_space": lambda: played.observation_space,
             "action_space": lambda: played.action_space,
-            "longest": lambda: seat.longest_episode,
-            "Q": lambda: _zeros(played, (seat.actions,)),
+            "longest": lambda: proxy.longest_episode,
+            "Q": lambda: _zeros(played, (proxy.actions,)),
             "V": lambda: _zeros(played, ()),
             "policy": lambda: _fixed_policy(game, self.name_of("policy")),
             "seed": lambda: seed,
@@ -127,7 +127,7 @@ def _synonyms(settings: list[Parameter]) -> dict[str, str]:
         word = meaning(each.name, SETTINGS)
         if word is None or word in names or word in found.values():
             continue
-        most = MOST_STEPS if word == "n" else 1
+        most = MAX_STEPS if word == "n" else 1
         is_number = isinstance(each.default, Real) and 0 <= float(each.default) <= most
         if is_number or each.default is each.empty:
             found[each.name] = word

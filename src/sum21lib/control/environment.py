@@ -1,4 +1,4 @@
-"""A learner's seat as a Gymnasium environment."""
+"""A learner's proxy as a Gymnasium environment."""
 
 import random
 from copy import deepcopy
@@ -23,14 +23,14 @@ LOOKS = ("desc", "nrow", "ncol", "locs", "encode", "decode", "action_mask")
 
 
 class SeatEnv(gymnasium.Env[Any, Any]):
-    """All play goes through the seat, whose seed fixes it whatever seed `reset` is given.
+    """All play goes through the proxy, whose seed fixes it whatever seed `reset` is given.
 
     States are shown as the game's own environment shows them. If it has none, or if they must be
     `numbered`, they count from 0, and every episode ends in one further state.
     """
 
-    def __init__(self, seat: Any, game: Game, seed: int, numbered: bool, step_size: int) -> None:
-        self._seat, self._game, self._step_size = seat, game, step_size
+    def __init__(self, proxy: Any, game: Game, seed: int, numbered: bool, step_size: int) -> None:
+        self._seat, self._game, self._step_size = proxy, game, step_size
         self._state: Any = None
         self._steps: int | None = None
         original = _environment_of(game)
@@ -43,7 +43,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
             if not _holds_plain_numbers(self.observation_space):
                 elements = elements_of(self.observation_space)
                 self._observations = dict(zip(game.states, elements, strict=True))
-        self.action_space = Discrete(seat.actions)
+        self.action_space = Discrete(proxy.actions)
         if original is not None and not game.predicts:
             self.action_space = deepcopy(original.action_space)
         moves = enumerate(elements_of(self.action_space))
@@ -57,10 +57,10 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self._mask = None if game.predicts else getattr(core, "action_mask", None)
         spec = getattr(original, "spec", None) or EnvSpec("sum21/Game-v0")
         self.spec = EnvSpec(
-            spec.id, reward_threshold=spec.reward_threshold, max_episode_steps=seat.time_limit
+            spec.id, reward_threshold=spec.reward_threshold, max_episode_steps=proxy.time_limit
         )
         # The old gym's names.
-        self.env, self._max_episode_steps, self.nA = self, seat.time_limit, seat.actions
+        self.env, self._max_episode_steps, self.nA = self, proxy.time_limit, proxy.actions
         self.nS = _count(self.observation_space)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
@@ -70,7 +70,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         return (observation, info) if self._step_size == 5 else observation
 
     def step(self, action: Any, *others: Any) -> Any:
-        if others:  # The seat's own step(state, action).
+        if others:  # The proxy's own step(state, action).
             return self._seat.step(action, *others)
         outcome = self.advance(action)
         if self._step_size == 5:
@@ -87,16 +87,16 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def advance(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Gymnasium's `step`, likewise."""
-        seat = self._seat
+        proxy = self._seat
         if self._steps is None:
             raise InputError("no episode is under way: call env.reset() first")
-        self._state, reward, done = seat.step(self._state, self._number(action))
+        self._state, reward, done = proxy.step(self._state, self._number(action))
         self._steps += 1
-        truncated = bool(done and seat.truncated)
+        truncated = bool(done and proxy.truncated)
         terminated = bool(done) and not truncated
-        if not done and seat.time_limit is not None and self._steps >= seat.time_limit:
+        if not done and proxy.time_limit is not None and self._steps >= proxy.time_limit:
             truncated = True
-            seat.truncate()
+            proxy.truncate()
         return self._observation(terminated), float(reward), terminated, truncated, self._info()
 
     def render(self, *mode: Any, **options: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from sum21lib.errors import InputError
 from sum21lib.mdp import Floats, Game
 
-MOST_FEATURE_VALUES = 10_000_000
+MAX_FEATURE_VALUES = 10_000_000
 
 
 def feature_table(game: Game, features: Any) -> Floats:
@@ -24,8 +24,8 @@ def feature_table(game: Game, features: Any) -> Floats:
         table = table.reshape(*pairs, table.shape[-1]) if called else table
     except (TypeError, ValueError):
         raise InputError(fault) from None
-    if table.size > MOST_FEATURE_VALUES:
-        raise InputError(f"features must hold at most {MOST_FEATURE_VALUES:,} values in all")
+    if table.size > MAX_FEATURE_VALUES:
+        raise InputError(f"features must hold at most {MAX_FEATURE_VALUES:,} values in all")
     if table.shape[:-1] != pairs or not table.size or not np.isfinite(table).all():
         raise InputError(fault)
     return table

@@ -28,14 +28,22 @@ from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import values_of
 from sum21lib.support.workers import cores, follow_parent
 
-__all__ = ["Seat", "as_cells", "learn_plainly", "seed_live", "seeded", "snapshot", "tables_from"]
+__all__ = [
+    "GameProxy",
+    "as_cells",
+    "learn_plainly",
+    "seed_live",
+    "seeded",
+    "snapshot",
+    "tables_from",
+]
 
 ENDLESS = 1_000_000
 _turn = threading.RLock()
 """`random` and `np.random` belong to the whole process, so its learners take turns."""
 
 
-class Seat:
+class GameProxy:
     """The game as a learner gets it: its rules and its chance, but not its table of outcomes."""
 
     def __init__(
@@ -131,21 +139,21 @@ def learn_plainly(game: Game, settings: Settings, seed: int, progress: Progress)
         raise
 
 
-def tables_from(settings: Settings, seat: Seat, seed: int, gamma: float) -> Iterator[Any]:
+def tables_from(settings: Settings, proxy: GameProxy, seed: int, gamma: float) -> Iterator[Any]:
     """Call the learner: each table that it yields, and the one that it returns."""
     method, arguments = settings.method, settings.arguments()
     if arguments.get("gamma", gamma) is None:
         arguments["gamma"] = gamma
-    binding, game = method.binding, seat._game
+    binding, game = method.binding, proxy._game
     arguments |= {own: arguments[ours] for own, ours in binding.synonyms.items()}
     with seeded(method.function, seed):
         try:
-            played, given = binding.values(seat, game, settings.episodes, seed)
+            played, given = binding.values(proxy, game, settings.episodes, seed)
         except InputError as error:
             raise InputError(f"cannot call {method}: {error}") from None
         handed = given.get(binding.name_of("Q") or binding.name_of("V"))
         results = _results(method, given | arguments, played, settings.episodes)
-        yield from tables_in(results, handed, game, seat.visits)
+        yield from tables_in(results, handed, game, proxy.visits)
 
 
 def _results(method: Method, values: dict[str, Any], played: Any, episodes: int) -> Iterator[Any]:
@@ -230,14 +238,14 @@ def _learn_sent(task: bytes) -> dict[str, Any]:
 
 
 def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dict[str, Any]:
-    seat, table = Seat(game, seed, progress, settings.episodes), None
+    proxy, table = GameProxy(game, seed, progress, settings.episodes), None
     due = [np.inf, *settings.stops[-2::-1].tolist()]
     kept: dict[int, tuple[Any, float, int]] = {}
-    for table in tables_from(settings, seat, seed, game.mdp.gamma):
-        if seat.played >= due[-1]:
-            kept[seat.played] = snapshot(table), seat.earned, seat.steps
-            due = [stop for stop in due if stop > seat.played]
-    if table is None or not seat.played:
+    for table in tables_from(settings, proxy, seed, game.mdp.gamma):
+        if proxy.played >= due[-1]:
+            kept[proxy.played] = snapshot(table), proxy.earned, proxy.steps
+            due = [stop for stop in due if stop > proxy.played]
+    if table is None or not proxy.played:
         game_name = settings.method.binding.name_of("game") or "env"
         lacks = (
             f"never called {game_name}.step"
@@ -246,11 +254,11 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
         )
         raise InputError(f"{settings.method} {lacks}")
     try:
-        kept[seat.played], visits = (snapshot(table), seat.earned, seat.steps), seat.visits()
+        kept[proxy.played], visits = (snapshot(table), proxy.earned, proxy.steps), proxy.visits()
         tables, earned, steps = zip(*kept.values(), strict=True)
         first = []
         if starts_at_random(tables[-1]) and tables[-1].shape != visits.shape:
-            *_, start = tables_from(replace(settings, episodes=1), Seat(game, seed), seed, 1.0)
+            *_, start = tables_from(replace(settings, episodes=1), GameProxy(game, seed), seed, 1.0)
             first = [snapshot(start)]
         history, valued = as_cells([*first, *tables], game, visits > 0)
     except InputError as error:

@@ -100,7 +100,7 @@ class _Training(Learner):
         super().__init__(game, settings, seed, compiled)
         mdp, method, stops = game.mdp, settings.method, settings.stops
         self.game, self.schedule, self.done = game, schedule_in_use(game, settings), 0
-        self.agent = self.agent._replace(gamma=self.agent.gamma - self.schedule.haste)
+        self.agent = self.agent._replace(gamma=self.agent.gamma - self.schedule.extra_discount)
         history, mean = np.zeros((len(stops), mdp.states, mdp.actions)), self.agent.Q[:-1].copy()
         in_play = game.in_play.ravel() if mdp.seen_as is None else game.in_play.ravel()[mdp.seen_as]
         self.log = Log(stops, history, np.zeros(len(stops)), np.zeros(len(stops)), mean, in_play)

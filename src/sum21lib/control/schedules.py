@@ -38,7 +38,7 @@ class Schedule(NamedTuple):
     """Whether the starts are spread as long episodes need."""
     averaging: float = 0.0
     """Unless 0, the result is a mean of Q where the first x of the run weighs x to this power."""
-    haste: float = 0.0
+    extra_discount: float = 0.0
     """Taken off the learner's discount of 1, at which circling for ever ties with getting on."""
 
 
@@ -58,9 +58,11 @@ def schedule_for(settings: Settings, game: Game) -> Schedule:
     schedule = _adapted(settings.schedule, game)
     if isinstance(settings.alpha, str):
         lent = _adapted(settings.alpha, game)
-        schedule = schedule._replace(c=lent.c, averaging=lent.averaging, haste=lent.haste)
+        schedule = schedule._replace(
+            c=lent.c, averaging=lent.averaging, extra_discount=lent.extra_discount
+        )
     elif settings.alpha is not None:
-        schedule = schedule._replace(averaging=0.0, haste=0.0)
+        schedule = schedule._replace(averaging=0.0, extra_discount=0.0)
     if isinstance(settings.epsilon, str):
         lent = _adapted(settings.epsilon, game)
         schedule = schedule._replace(epsilon=lent.epsilon, fading=lent.fading)
@@ -81,7 +83,9 @@ def _adapted(name: str, game: Game) -> Schedule:
         horizon = 1 / (1 - mdp.gamma) if mdp.gamma < 1 else LONG_EPISODE
         schedule = LONG._replace(c=float(max(schedule.c, horizon)))
         if mdp.gamma == 1 and game.exact and not game.predicts and mdp.can_idle:
-            schedule = schedule._replace(c=float(ENDLESS_EPISODE), haste=1 / ENDLESS_EPISODE)
+            schedule = schedule._replace(
+                c=float(ENDLESS_EPISODE), extra_discount=1 / ENDLESS_EPISODE
+            )
     if schedule.starts and game.live:
         # Without exploring starts, random actions must take the learner everywhere.
         schedule = schedule._replace(starts=DEALT, epsilon=1.0, fading=2.0)

@@ -16,7 +16,7 @@ from sum21lib.support import checks
 from sum21lib.support.seeds import checkpoints
 from sum21lib.support.settings import declared, one_of, pick, real, setting, settings, whole
 
-MOST_EPISODES, MOST_CHECKPOINTS = 10**10, 100_000
+MAX_EPISODES, MAX_CHECKPOINTS = 10**10, 100_000
 PLAIN_EPISODES = 100_000
 """The default for a learner in plain Python."""
 LINEAR_ALPHA, LINEAR_EPSILON = 0.01, 0.05
@@ -38,7 +38,7 @@ class Settings:
     episodes: int = setting(
         1_000_000,
         help="episodes for each seed, such as 1e6",
-        check=whole(1, MOST_EPISODES),
+        check=whole(1, MAX_EPISODES),
         label="Episodes",
     )
     schedule: str = setting(
@@ -82,7 +82,7 @@ class Settings:
     every: int | None = setting(
         None,
         help="episodes between checkpoints (default: spread along a log axis)",
-        check=whole(1, MOST_EPISODES),
+        check=whole(1, MAX_EPISODES),
         label="Checkpoint every",
     )
     features: Any = field(default=None, compare=False, repr=False)
@@ -122,8 +122,8 @@ class Settings:
             value = vars(self)[name]
             if value is not None and (name not in self.method.takes or isinstance(value, str)):
                 raise InputError(f"{self.method} sets its own {name}: it cannot take {value!r}")
-        if self.every and self.episodes > self.every * MOST_CHECKPOINTS:
-            raise InputError(f"episodes may be at most {MOST_CHECKPOINTS:,} times every")
+        if self.every and self.episodes > self.every * MAX_CHECKPOINTS:
+            raise InputError(f"episodes may be at most {MAX_CHECKPOINTS:,} times every")
 
     @property
     def stops(self) -> Ints:

@@ -18,8 +18,8 @@ from sum21lib.support.workers import stop_if_abandoned
 
 LIVE_EPISODES = 10_000
 """The default where each step is a call to a Python environment, or where no episode ends."""
-MOST_KEPT = 50_000_000
-FEWEST_TO_SAVE = 200_000
+MAX_KEPT = 50_000_000
+MIN_TO_SAVE = 200_000
 """A shorter run is made sooner than it is read."""
 
 
@@ -70,8 +70,8 @@ def prepare(game: Any, method: Any, settings: dict[str, Any]) -> tuple[Game, Set
     counted = any(map(settings.get, counts)) or chosen.method.episodes
     if not counted and (game.live or _goes_on(game)):
         chosen = replace(chosen, episodes=LIVE_EPISODES)
-    if chosen.every and len(chosen.stops) * game.available.size > MOST_KEPT:
-        raise InputError(f"the checkpoints would hold over {MOST_KEPT:,} values: raise every")
+    if chosen.every and len(chosen.stops) * game.available.size > MAX_KEPT:
+        raise InputError(f"the checkpoints would hold over {MAX_KEPT:,} values: raise every")
     game = game if chosen.gamma is None else game.discounted(chosen.gamma)
     if game.exact and game.mdp.gamma == 1 and not game.brief:
         solve(game)  # A game with no finite optimum is refused now, rather than after training.
@@ -99,7 +99,7 @@ def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run
         return Run(game, replace(settings, episodes=arrays["checkpoints"][-1]), seed, **arrays)
     from sum21lib.control.running import learn_by_rule
 
-    inputs = _inputs(game, settings, seed) if settings.episodes >= FEWEST_TO_SAVE else None
+    inputs = _inputs(game, settings, seed) if settings.episodes >= MIN_TO_SAVE else None
     arrays = cache.reuse(inputs, partial(learn_by_rule, game, settings, seed, report))
     return Run(game, settings, seed, **arrays)
 

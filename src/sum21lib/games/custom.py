@@ -14,7 +14,7 @@ from sum21lib.errors import InputError
 from sum21lib.mdp import MDP, TERMINAL, Floats, Game, Grid, Outcome
 from sum21lib.mdp.drawing import arrows_for, map_of
 from sum21lib.mdp.game import Cell, Listed
-from sum21lib.mdp.table import MOST_PAIRS, ROUNDING, BadPair, check_size
+from sum21lib.mdp.table import MAX_PAIRS, ROUNDING, BadPair, check_size
 from sum21lib.support import checks, usercode
 
 Rows = dict[Any, dict[Any, list[Listed]]]
@@ -157,7 +157,7 @@ def make_game(
     game = CustomGame(rows, first, gamma, moves or _ordered(used))
     game.name, game.description = str(name), str(description)
     if grid is not None:
-        sides = [checks.whole("a side of grid", side, 1, MOST_PAIRS) for side in np.ravel(grid)]
+        sides = [checks.whole("a side of grid", side, 1, MAX_PAIRS) for side in np.ravel(grid)]
         if len(sides) != 2 or prod(sides) != game.mdp.states:
             raise InputError(f"grid must be (rows, columns) for {game.mdp.states} states")
         game.drawing = map_of((sides[0], sides[1]), game.marks)

@@ -16,7 +16,7 @@ from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.gradebooks import needed_for_import, system_of
 from sum21lib.grading.rosters import PARTICIPANT, Columns, Student, read_roster, words
 from sum21lib.grading.sheets import LARGEST_SHEET, csv_bytes
-from sum21lib.grading.variants import MOST_VARIANTS, fresh_variants, load_variant, variant_text
+from sum21lib.grading.variants import MAX_VARIANTS, fresh_variants, load_variant, variant_text
 from sum21lib.grading.yardsticks import EPISODES, Task, checked_episodes, yardsticks
 from sum21lib.mdp import solve
 from sum21lib.support import checks
@@ -93,7 +93,7 @@ def make_class(
     progress: Progress = silent,
 ) -> Class:
     """Make `count` variants in `out`, or one for each student who has none, as far as they go."""
-    count = None if count is None else checks.whole("count", count, 1, MOST_VARIANTS)
+    count = None if count is None else checks.whole("count", count, 1, MAX_VARIANTS)
     episodes = None if episodes is None else checked_episodes(episodes)
     joining, seed = read_roster(Path(roster)) if roster else [], checks.seed(seed)
     with claimed(out, "variants") as outputs:
@@ -106,7 +106,7 @@ def make_class(
             made.task_of(student, Sum21())  # A lost file must not come back with other rules.
         made.joined = len(waiting)
         in_use = Counter(name for name in map(variant_of, made.students) if name)
-        wanted = count or (min(len(in_use) + len(waiting), MOST_VARIANTS) if made.students else 30)
+        wanted = count or (min(len(in_use) + len(waiting), MAX_VARIANTS) if made.students else 30)
         files = _add_variants(made, wanted - len(made.games), seed, progress)
 
         usual = Counter(x.columns["episodes"] for x in made.students if x.columns.get("episodes"))

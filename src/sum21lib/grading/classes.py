@@ -31,13 +31,13 @@ from sum21lib.grading.results import ClassGrades
 from sum21lib.grading.rubrics import load_rubric
 from sum21lib.grading.sandbox import check_sandbox
 from sum21lib.grading.sheets import Row, printable
-from sum21lib.grading.submissions import MOST_FILES, File, files_in
+from sum21lib.grading.submissions import MAX_FILES, File, files_in
 from sum21lib.grading.yardsticks import Yardstick, checked_episodes, yardsticks
 from sum21lib.mdp import solve
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.workers import pool
 
-MOST_TABLES = 200
+MAX_TABLES = 200
 """Of one student."""
 ROUNDING = 0.0051
 """Values that are all this near the exact ones are those, to two decimals or more."""
@@ -69,7 +69,7 @@ def grade_folder(
 ) -> list[Row]:
     """One row for each table in a folder, a zip or a file: its scores, or else its `error`."""
     how = reading(game, hit_is, padding, gamma)
-    marker = Marker(how, MOST_FILES)
+    marker = Marker(how, MAX_FILES)
     for file in files_in(Path(folder), skip, progress):
         marker.add(file, file.path)
     marks = sorted(marker.marks(), key=lambda mark: mark.file.casefold())
@@ -124,7 +124,7 @@ def grade_class(
                 continue
             if owner.account not in accounts[student.id]:
                 own = how._replace(game=tasks[student.id][0])
-                marker = Marker(own, MOST_TABLES, student, variants.names)
+                marker = Marker(own, MAX_TABLES, student, variants.names)
                 accounts[student.id][owner.account] = Account(marker, Programs(store))
             accounts[student.id][owner.account].add(file, owner)
         work = {id: x for id, own in accounts.items() if (x := _of_one_person(own, strays))}

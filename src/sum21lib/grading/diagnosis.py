@@ -34,7 +34,7 @@ Each further one costs more, since a few together can mimic a rule that is not k
 """
 CLEAR_LEAD = log(50)
 """How far in log-likelihood a diagnosis must be ahead of any other."""
-SUM21_SAMPLES, DEALS, MOST_EVIDENCE = 100, 2_000, 4
+SUM21_SAMPLES, DEALS, MAX_EVIDENCE = 100, 2_000, 4
 LOOKS = (0, 0.01, 0.1, 0.25, 0.5, 0.75, 1)
 """The shares of the calls after which another game's counts are tested."""
 BOTH = (STICK, HIT)
@@ -134,7 +134,7 @@ def check_play(
 
 
 def _evidence(found: list[Finding]) -> list[str]:
-    return [finding.text for finding in found[:MOST_EVIDENCE] if finding.surprise > LIMIT]
+    return [finding.text for finding in found[:MAX_EVIDENCE] if finding.surprise > LIMIT]
 
 
 def _findings(play: Play, rules: Rules, actions: Collection[int]) -> list[Finding]:

@@ -25,10 +25,10 @@ from sum21lib.grading.sheets import Row, printable
 from sum21lib.grading.yardsticks import Yardstick
 from sum21lib.support.outputs import claimed
 from sum21lib.support.progress import Progress
-from sum21lib.support.reading import spelt
+from sum21lib.support.reading import spelt, typeset
 
 UPLOAD = "upload.zip"
-MOST_TABLES, MOST_FAULTS, MOST_MISTAKES, MOST_VERDICTS = 6, 3, 3, 10
+MAX_TABLES, MAX_FAULTS, MAX_MISTAKES, MAX_VERDICTS = 6, 3, 3, 10
 LONGEST_TITLE = 48
 _log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
     faults = [_fault(row, owners) for row in each.tables if row["error"]]
     if rubric.code and not each.code and any(row["file"] for row in each.tables):
         faults.insert(0, "No script or notebook was among your files.")
-    left_out = len(graded[MOST_TABLES:] + faults[MOST_FAULTS:])
+    left_out = len(graded[MAX_TABLES:] + faults[MAX_FAULTS:])
     about = [mark["id"] if mark["name"] else None, mark["variant"]]
     return {
         "name": _cut(mark["name"] or mark["id"], 70),
@@ -106,8 +106,8 @@ def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
             "A table cannot show whether the code that made it is right. A mistake's cost is the "
             "expected reward that it loses in that cell."
         ),
-        "tables": [_table(row, game, owners) for row in graded[:MOST_TABLES]],
-        "faults": [_cut(fault, 260) for fault in faults[:MOST_FAULTS]],
+        "tables": [_table(row, game, owners) for row in graded[:MAX_TABLES]],
+        "faults": [_cut(fault, 260) for fault in faults[:MAX_FAULTS]],
         "more": f"Tables or files that this page has no room for: {left_out}." if left_out else "",
     }
 
@@ -134,7 +134,7 @@ def _verdicts(code: list[Row]) -> list[list[str]]:
     run = [row for row in code if row["verdict"] != NOT_RUN]
     run.sort(key=lambda row: (row["verdict"] != FAILED, row["verdict"] != PASSED))
     texts = [*(row["game_fault"] for row in run), *(row["details"] for row in run)]
-    distinct = list(dict.fromkeys(filter(None, texts)))[:MOST_VERDICTS]
+    distinct = list(dict.fromkeys(filter(None, texts)))[:MAX_VERDICTS]
     return [[printable(line.removeprefix("- ")) for line in x.splitlines()] for x in distinct]
 
 
@@ -148,14 +148,14 @@ def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
             "wrong": np.argwhere(grade.costs).tolist(),
             "mistakes": [
                 "{action} on {player} against {dealer} costs {cost:.3f}".format(**x).capitalize()
-                for x in grade.mistakes[:MOST_MISTAKES]
+                for x in grade.mistakes[:MAX_MISTAKES]
             ],
         }
     figures = {"Textbook learner {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
     figures["wrong cells {:g}"] = "wrong_cells"
     return drawing | {
         "title": _cut(_title(row, owners), LONGEST_TITLE),
-        "score": f"Score {row['score']:.1f}".replace("-", "−"),
+        "score": typeset(f"Score {row['score']:.1f}"),
         "figures": " · ".join(x.format(row[n]) for x, n in figures.items() if row[n] is not None),
         "finding": _cut(_finding(row), 400),
     }

@@ -14,7 +14,7 @@ from sum21lib.grading.rubrics import method_of
 from sum21lib.grading.sheets import Row
 from sum21lib.grading.suspects import suspect
 
-MOST_NAMED = 5
+MAX_NAMED = 5
 CLOSE_CALLS = 5
 """Two good runs may well go wrong in the same few cells."""
 
@@ -103,5 +103,5 @@ def _apart(table: Table | Grade, game: Sum21) -> tuple[float, int]:
 
 
 def _listed(names: list[str]) -> str:
-    more = f"; and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return "; ".join(names[:MOST_NAMED]) + more
+    more = f"; and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return "; ".join(names[:MAX_NAMED]) + more

@@ -15,9 +15,9 @@ CONTRACT = (
     "step(state, action) must return (next state, reward, done), or (state, reward) with any "
     "marker as the final state"
 )
-MOST_CALLS, MOST_SAMPLES, CERTAIN_SAMPLES = 2_500_000, 4_000, 100
+MAX_CALLS, MAX_SAMPLES, CERTAIN_SAMPLES = 2_500_000, 4_000, 100
 """By default. So many samples show a dealer's slip that moves a chance in Blackjack by 0.01."""
-MOST_POOLED_REWARDS, MOST_ALONE, MOST_LISTED = 20, 100_000, 4
+MAX_POOLED_REWARDS, MAX_ALONE, MAX_LISTED = 20, 100_000, 4
 _NOT_A_STATE = -2
 
 Kind = tuple[int, float]
@@ -47,8 +47,8 @@ class Outcomes:
     def usual_samples(self) -> Ints:
         """For each pair. Few will do where the rules leave nothing to chance."""
         by_chance = np.count_nonzero(self.chances[*self.pairs.T], axis=-1) > 1
-        samples = np.where(by_chance, MOST_SAMPLES, CERTAIN_SAMPLES)
-        return np.ceil(samples * min(1, MOST_CALLS / samples.sum())).astype(np.int64)
+        samples = np.where(by_chance, MAX_SAMPLES, CERTAIN_SAMPLES)
+        return np.ceil(samples * min(1, MAX_CALLS / samples.sum())).astype(np.int64)
 
     def take(self, samples: Ints) -> None:
         """Make so many more calls for each pair."""
@@ -69,14 +69,14 @@ class Outcomes:
                     mdp.reward[:, a][(self.chances[:, a] > 0) & (ends[:, a] == ended)]
                 )
             ]
-            for ended, reward in kinds if len(kinds) <= MOST_POOLED_REWARDS else []:
+            for ended, reward in kinds if len(kinds) <= MAX_POOLED_REWARDS else []:
                 like = (ends[:, a] == ended) & (mdp.reward[:, a] == reward)
                 seen, chance = ((x[:, a] * like).sum(axis=-1) for x in (self.counts, self.chances))
                 verb = _paid(reward, "ended the game" if ended else "went on")
                 tables = (x.reshape(mdp.shape) for x in (seen, calls[:, a], chance))
                 yield Event(partial(self._pooled, a, verb), *tables)
         possible = np.flatnonzero(self.chances)
-        likeliest = possible[np.argsort(-self.chances.flat[possible], kind="stable")[:MOST_ALONE]]
+        likeliest = possible[np.argsort(-self.chances.flat[possible], kind="stable")[:MAX_ALONE]]
         places = np.unravel_index(likeliest, self.chances.shape)
         words = partial(self._alone, np.transpose(places))
         yield Event(words, self.counts[places], calls[places[:2]], self.chances[places], False)
@@ -141,7 +141,7 @@ class Outcomes:
 
     def _instead(self, s: int, a: int) -> str:
         possible = np.flatnonzero(self.chances[s, a]).tolist()
-        if len(possible) > MOST_LISTED:
+        if len(possible) > MAX_LISTED:
             return "which the rules never give."
         right = ", or ".join(self._verb(s, a, k) for k in possible)
         return f"but by the rules it would have {right}."

@@ -16,7 +16,7 @@ import numpy as np
 
 from sum21lib.control.binding import call, is_class, parameters_of
 from sum21lib.control.habits import Habits
-from sum21lib.control.learners import Seat, seeded
+from sum21lib.control.learners import GameProxy, seeded
 from sum21lib.control.naming import GIVEN, SETTINGS, meaning
 from sum21lib.mdp import TERMINAL, Game
 from sum21lib.mdp.game import Listed
@@ -151,7 +151,7 @@ class Planner:
         from sum21lib.control.environment import SeatEnv
 
         step_size = self.habits.step_size
-        env = SeatEnv(Seat(self._game, 0), self._game, 0, numbered=True, step_size=step_size)
+        env = SeatEnv(GameProxy(self._game, 0), self._game, 0, numbered=True, step_size=step_size)
         vars(env)["P"] = table
         return env
 

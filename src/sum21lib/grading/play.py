@@ -12,7 +12,7 @@ from sum21lib.grading.counts import Event, Place, log_likelihood
 from sum21lib.grading.mistakes import REWARDS, Rules
 from sum21lib.mdp import Floats
 
-MOST_MARKERS = 2
+MAX_MARKERS = 2
 """A game may mark its end with a number or two. More numbers than that are real sums."""
 _ENDINGS = ("lost", "drew", "won")
 
@@ -112,10 +112,10 @@ def _shown_sums(sticks: Collection[Transition], game: Sum21) -> range:
         if total != step.player and step.reward != game.showdown(int(step.player), int(total)):
             return range(0)
         sums.add(total)
-    if len({total for total in sums if total > game.max_card}) <= MOST_MARKERS:
+    if len({total for total in sums if total > game.max_card}) <= MAX_MARKERS:
         return range(0)
     low, high = sum(total < 1 for total in sums), sum(total > game.bust_above for total in sums)
-    if min(low, high) <= MOST_MARKERS:
+    if min(low, high) <= MAX_MARKERS:
         return range(2, game.bust_above + 1)  # A bust is marked, or clipped to as much as 1.
     return range(-game.max_card, game.bust_above + game.max_card + 1)
 

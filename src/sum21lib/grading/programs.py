@@ -24,9 +24,9 @@ from sum21lib.support.settings import values_of
 NOT_RUN = "not run"
 PYTHON = (".py", ".ipynb")
 OTHER_LANGUAGES = (".m", ".jl", ".r", ".c", ".cpp", ".java", ".lua")
-MOST_BYTES = 60_000_000
+MAX_BYTES = 60_000_000
 """Of one student's code, and as many again of the files that it may load."""
-MOST_PROGRAMS, MOST_VERDICTS, MOST_LINES, LONGEST_LINE = 40, 20, 8, 400
+MAX_PROGRAMS, MAX_VERDICTS, MAX_LINES, LONGEST_LINE = 40, 20, 8, 400
 SHIPPED_ANSWER = "### BEGIN SOLUTION"
 
 
@@ -57,7 +57,7 @@ class Programs:
         is_code = _is_code(owner.name)
         if not (self._store or is_code):
             return
-        room, why_not = min(LARGEST_DOCUMENT, MOST_BYTES - self._used[is_code]), ""
+        room, why_not = min(LARGEST_DOCUMENT, MAX_BYTES - self._used[is_code]), ""
         try:
             if len(data := file.read(room)) > room:
                 raise InputError("it is too large")
@@ -126,8 +126,8 @@ def _checked(code: dict[str, Upload], folder: Path, game: Sum21, sandbox: bool) 
             checks[name] = _unchecked(name, "only Python can be checked")
         elif SHIPPED_ANSWER in sources[name] and "sum21lib" in sources[name]:
             checks[name] = _unchecked(name, "it has the markers of the solution that sum21 ships")
-        elif len(waiting) == MOST_PROGRAMS:
-            checks[name] = _unchecked(name, f"only {MOST_PROGRAMS} files are run")
+        elif len(waiting) == MAX_PROGRAMS:
+            checks[name] = _unchecked(name, f"only {MAX_PROGRAMS} files are run")
         elif name not in modules or "__main__" in sources[name] or styles.hinted(sources[name]):
             waiting.append(name)
     checks |= _run([(x, programs[x].method, x in modules) for x in waiting], folder, game, sandbox)
@@ -191,7 +191,7 @@ def _read(line: str) -> list[Row]:
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         check = HomeworkCheck.from_dict(json.loads(line))
         fault = check.game if check.game is not None and check.game.verdict == FAILED else None
-        return [_row(run, fault) for run in check.runs[:MOST_VERDICTS] if run.verdict in STATUS]
+        return [_row(run, fault) for run in check.runs[:MAX_VERDICTS] if run.verdict in STATUS]
     return []
 
 
@@ -211,4 +211,4 @@ def _row(run: MethodCheck, game_fault: MethodCheck | None) -> Row:
 
 
 def _lines(check: MethodCheck) -> str:
-    return "\n".join(printable(x[:LONGEST_LINE]) for x in str(check).splitlines()[:MOST_LINES])
+    return "\n".join(printable(x[:LONGEST_LINE]) for x in str(check).splitlines()[:MAX_LINES])

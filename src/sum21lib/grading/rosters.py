@@ -8,7 +8,7 @@ from pathlib import Path
 from sum21lib.errors import InputError
 from sum21lib.grading.sheets import read_sheets
 
-MOST_STUDENTS = 2_000
+MAX_STUDENTS = 2_000
 
 _HEADINGS = {
     "id": "id idnumber studentid studentnumber studentno userid sid sisuserid sisloginid username "
@@ -57,8 +57,8 @@ def read_roster(path: Path) -> list[Student]:
         if student.id in students:
             raise InputError(f"{path} lists {student.id!r} twice: give each student their own id")
         students[student.id] = student
-    if not 0 < len(students) <= MOST_STUDENTS:
-        raise InputError(f"{path} must list from 1 to {MOST_STUDENTS:,} students")
+    if not 0 < len(students) <= MAX_STUDENTS:
+        raise InputError(f"{path} must list from 1 to {MAX_STUDENTS:,} students")
     return list(students.values())
 
 

@@ -17,7 +17,7 @@ from sum21lib.support.reading import read_yaml, typed
 TAUGHT = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning")
 FLAGS = ("flags", "same_as", "identical_to", "fits_variant")
 ARCHIVES = (".zip", ".tar", ".gz", ".bz2", ".xz", ".7z", ".rar")
-MOST_POINTS = 10_000
+MAX_POINTS = 10_000
 
 Share = float | str
 """Of an item's points, or else why that is for the marker to decide."""
@@ -156,7 +156,7 @@ def _setting(name: str, value: Any) -> Any:
             item = SYNONYMS.get(item, item)
         if item in points:
             raise InputError(f"{name} lists {item} twice")
-        points[item] = checks.real(f"{name}: {item}", _number(text), 0, MOST_POINTS)
+        points[item] = checks.real(f"{name}: {item}", _number(text), 0, MAX_POINTS)
     return {item: each for item, each in points.items() if each}
 
 

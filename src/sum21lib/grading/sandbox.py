@@ -24,7 +24,7 @@ from sum21lib.support.workers import stop_if_abandoned
 SECONDS = 180
 MEMORY, SCRATCH, OUTPUT = 2_000_000_000, 500_000_000, 1_000_000
 """In bytes. The memory is that of all of a student's processes together."""
-MOST_PROCESSES = 64
+MAX_PROCESSES = 64
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = ("/usr", "/usr/local", "/")
 _PROGRAMS = ("bin", "lib", "lib64", "pyvenv.cfg")
@@ -96,7 +96,7 @@ def _watch(process: psutil.Popen, output: int, end: float) -> str:
             return f"the code was stopped after {SECONDS} seconds"
         if memory > MEMORY:
             return f"the code was stopped for using over {MEMORY / 1e9:g} GB of memory"
-        if len(family) > MOST_PROCESSES or os.fstat(output).st_size > OUTPUT:
+        if len(family) > MAX_PROCESSES or os.fstat(output).st_size > OUTPUT:
             return "the code was stopped for starting too many processes, or printing too much"
         time.sleep(0.1)
     return f"the check ended with status {status}"

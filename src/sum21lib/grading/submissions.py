@@ -14,10 +14,10 @@ from sum21lib.errors import InputError
 from sum21lib.games.tables.formats import opening, refuse_other_kinds, size_limit, unzipped
 from sum21lib.games.tables.parts import first_bytes
 
-MOST_FILES = 50_000
+MAX_FILES = 50_000
 LARGEST_INNER_ZIPS = (100_000_000, 10_000_000)
 """A zip that a student hands in, and a zip inside that."""
-MOST_INNER_FILES, LARGEST_INNER_TABLES = 1_000, 60_000_000
+MAX_INNER_FILES, LARGEST_INNER_TABLES = 1_000, 60_000_000
 _CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "venv", "site-packages")
 _SET_ASIDE = re.compile(r"(.*\.)?kept(-\d+)?(?(1)(\.\w+)?)|before-upgrade(-\d+)?")
 """What sum21 itself keeps of files that it has replaced."""
@@ -50,14 +50,14 @@ def files_in(source: Path, skip: Collection[Path], done: Callable[[float], None]
 
 
 def _opened(listing: Listing, source: Path, done: Callable[[float], None]) -> Iterator[File]:
-    if not 0 < len(listing) <= MOST_FILES:
-        raise InputError(f"{source} must hold from 1 to {MOST_FILES:,} files to grade")
+    if not 0 < len(listing) <= MAX_FILES:
+        raise InputError(f"{source} must hold from 1 to {MAX_FILES:,} files to grade")
     for number, (path, read) in enumerate(sorted(listing, key=lambda x: (x[0].casefold(), x[0]))):
         size = 0
         for count, file in enumerate(_expanded(path, read, len(LARGEST_INNER_ZIPS))):
             size += len(file.content) if isinstance(file.content, bytes) else 0
-            if count == MOST_INNER_FILES or size > LARGEST_INNER_TABLES:
-                limit = f"{MOST_INNER_FILES:,} files and {LARGEST_INNER_TABLES:,} bytes of tables"
+            if count == MAX_INNER_FILES or size > LARGEST_INNER_TABLES:
+                limit = f"{MAX_INNER_FILES:,} files and {LARGEST_INNER_TABLES:,} bytes of tables"
                 error = InputError(f"the rest was not read: a zip's limit is {limit}")
                 yield File(path, error, lambda _: b"")
                 break
@@ -75,8 +75,8 @@ def _expanded(path: str, read: Read, levels: int) -> Iterator[File]:
             raise InputError("this zip lies inside too many others")
         data = read(limit := LARGEST_INNER_ZIPS[-levels])
         # zipfile lists every member at once, so count their marks first.
-        if len(data) > limit or data.count(b"PK\x01\x02") > MOST_FILES:
-            raise InputError(f"a zip's limit is {limit:,} bytes and {MOST_FILES:,} names")
+        if len(data) > limit or data.count(b"PK\x01\x02") > MAX_FILES:
+            raise InputError(f"a zip's limit is {limit:,} bytes and {MAX_FILES:,} names")
         with opening("zip"):
             members = _members(ZipFile(BytesIO(data)))
         if not members:
@@ -109,7 +109,7 @@ def _folder(folder: Path, skip: set[Path]) -> Listing:
             if path.is_file() and path.resolve() not in skip:
                 read = _refuse_link if path.is_symlink() else partial(first_bytes, path)
                 listing.append((path.relative_to(folder).as_posix(), read))
-        if len(listing) > MOST_FILES:
+        if len(listing) > MAX_FILES:
             break
     return listing
 

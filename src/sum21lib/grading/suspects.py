@@ -15,7 +15,7 @@ from sum21lib.mdp import Floats, Ints
 
 STICK_VALUES_CLOSER, VALUES_CLOSER, LARGEST_ERROR, ROUNDING = 1.5, 1.8, 0.15, 0.001
 """A wrong rule's values must be this many times closer than the right ones, and close."""
-CELLS_CLOSER, MOST_CELLS, CLOSE_CALLS = 4, 0.07, 2
+CELLS_CLOSER, MAX_CELLS, CLOSE_CALLS = 4, 0.07, 2
 """The same for its strategy. Even a good run misses a close call or two, so they prove nothing."""
 
 
@@ -68,7 +68,7 @@ def _suspect_of_policy(policy: Ints, rules: list[str], optima: Floats) -> Suspec
     apart = (optima.argmax(axis=-1) != policy).sum(axis=(1, 2))
     best = apart.argmin()
     closer = (apart[0] + CLOSE_CALLS) / (apart[best] + CLOSE_CALLS)
-    if closer < CELLS_CLOSER or apart[best] > MOST_CELLS * policy.size:
+    if closer < CELLS_CLOSER or apart[best] > MAX_CELLS * policy.size:
         return None
     return Suspect(
         rules[best],

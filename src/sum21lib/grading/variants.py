@@ -17,10 +17,10 @@ from sum21lib.support import checks
 from sum21lib.support.reading import read_yaml, spelt, typed
 
 FORMAT = 1
-MOST_VARIANTS = 400
+MAX_VARIANTS = 400
 SMALLEST_GAP = 0.002
 """Between the two actions in any cell. The standard game's closest call is 0.0022."""
-FEWEST_DIFFERENCES = (10, 5, 2)
+MIN_DIFFERENCES = (10, 5, 2)
 """Between two optimal strategies, in the cells that both have: the most that can still be had."""
 CELLS, STICK_REGRET, COIN_REGRET = (140, 320), (0.015, 0.04), (0.15, 0.22)
 """What makes games alike. The standard game has 210 cells, 0.018 and 0.164."""
@@ -28,14 +28,14 @@ CELLS, STICK_REGRET, COIN_REGRET = (140, 320), (0.015, 0.04), (0.15, 0.22)
 
 def make_variants(count: int = 30, seed: int = 0) -> list[Sum21]:
     """A larger count with the same seed begins with the same games."""
-    return list(islice(fresh_variants(seed), checks.whole("count", count, 1, MOST_VARIANTS)))
+    return list(islice(fresh_variants(seed), checks.whole("count", count, 1, MAX_VARIANTS)))
 
 
 def fresh_variants(seed: int, taken: Iterable[Sum21] = ()) -> Iterator[Sum21]:
     """Games whose optimal strategies differ from each other's, the standard one and `taken`."""
     known = np.array([_padded_policy(Rules.of(game)) for game in (Sum21(), *taken)])
-    passes = tee(filter(_is_fair, _candidates(checks.seed(seed))), len(FEWEST_DIFFERENCES))
-    for fewest, candidates in zip(FEWEST_DIFFERENCES, passes, strict=True):
+    passes = tee(filter(_is_fair, _candidates(checks.seed(seed))), len(MIN_DIFFERENCES))
+    for fewest, candidates in zip(MIN_DIFFERENCES, passes, strict=True):
         for rules in candidates:
             policy = _padded_policy(rules)
             if np.count_nonzero(known * policy < 0, axis=(1, 2)).min() >= fewest:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sum21lib.errors import InputError
 from sum21lib.mdp.game import Game
 from sum21lib.mdp.table import MDP, Flags, Floats, Ints, Untabulated
-from sum21lib.mdp.values import action_values, reward_within, state_values, values_ahead
+from sum21lib.mdp.values import action_values, reward_within, state_values, sweeper_of, values_ahead
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -198,7 +198,7 @@ def _iterate(
         values = state_values(mdp, chances, rewards, gamma)
     while True:
         if mdp.is_large and np.isfinite(values).all():
-            chances, values = mdp.sweeper.look_ahead(
+            chances, values = sweeper_of(mdp).look_ahead(
                 chances, offered, gamma, values, lambda each: margins(each) / 10
             )
             values = state_values(mdp, chances, rewards, gamma, values)
@@ -234,7 +234,7 @@ def _soonest(game: Game, best: Flags, policy: Ints) -> Ints:
 def _first_policy(game: Game) -> Ints:
     """One with finite values: it ends, or else circles where that pays nothing."""
     mdp = game.mdp
-    is_long = mdp.is_large and mdp.sweeper.is_narrow
+    is_long = mdp.is_large and sweeper_of(mdp).is_narrow
     if (mdp.gamma < 1 and not is_long) or (not mdp.is_large and mdp.always_ends):
         return np.zeros(mdp.states, np.int64)
     if mdp.gamma < 1:  # Any would do, but on a long chain this one saves most of the rounds.

@@ -22,7 +22,7 @@ Flags = NDArray[np.bool_]
 TERMINAL = -1
 ROUNDING = 1e-6
 """How far from 1 probabilities may add up: enough for single precision, not for 0.333."""
-MOST_PAIRS, MOST_OUTCOMES, MOST_DENSE = 1_000_000, 20_000_000, 3_000
+MAX_PAIRS, MAX_OUTCOMES, MAX_DENSE = 1_000_000, 20_000_000, 3_000
 
 
 class Outcome(NamedTuple):
@@ -146,13 +146,7 @@ class MDP(Sized):
     @property
     def is_large(self) -> bool:
         """Whether compiled loops save more time than it takes to load them."""
-        return self.states > MOST_DENSE
-
-    @cached_property
-    def sweeper(self) -> Any:
-        from sum21lib.mdp.sweeps import Sweeper
-
-        return Sweeper(self)
+        return self.states > MAX_DENSE
 
     @cached_property
     def always_ends(self) -> bool:
@@ -175,7 +169,7 @@ class MDP(Sized):
         anything = np.ones((self.states, self.actions), bool)
         if self.gamma < 1 or self.always_ends:
             return anything
-        return self.surely_reaching(self.idle.any(axis=1), anything)
+        return self.surely_reaching(np.asarray(self.idle.any(axis=1)), anything)
 
     @cached_property
     def digest(self) -> str:
@@ -270,7 +264,7 @@ class MDP(Sized):
     def _closed(self, allowed: Flags) -> Flags:
         """The most allowed pairs that never lead to a state with none of them."""
         kept, left = allowed.flatten(), allowed.sum(axis=1)
-        if count := np.count_nonzero(left == 0):
+        if count := int(np.count_nonzero(left == 0)):
             pairs, after = self._steps(allowed)
             firsts = np.append(0, np.bincount(after, minlength=self.states).cumsum())
             peel = _compiled_peel() if self.is_large else _peel
@@ -291,10 +285,10 @@ class Untabulated(Sized):
 
 def check_size(pairs: int, outcomes: int) -> None:
     """`outcomes` is the most that any pair has, since the table gives each pair that much room."""
-    if pairs > MOST_PAIRS or pairs * outcomes > MOST_OUTCOMES:
+    if pairs > MAX_PAIRS or pairs * outcomes > MAX_OUTCOMES:
         raise InputError(
-            f"the game is too large: the limit is {MOST_PAIRS:,} pairs of a state and an action, "
-            f"and {MOST_OUTCOMES:,} for those pairs times the most outcomes that one of them has"
+            f"the game is too large: the limit is {MAX_PAIRS:,} pairs of a state and an action, "
+            f"and {MAX_OUTCOMES:,} for those pairs times the most outcomes that one of them has"
         )
 
 

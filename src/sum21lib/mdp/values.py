@@ -1,14 +1,25 @@
 """The exact values of a policy, which is a [state, action] table of probabilities."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sum21lib.mdp.table import MDP, MOST_DENSE, ROUNDING, Flags, Floats, Ints
+from sum21lib.mdp.table import MAX_DENSE, MDP, ROUNDING, Flags, Floats, Ints
 from sum21lib.support.blas import one_blas_thread
 
 ALWAYS_DENSE = 100
 """Up to so many states, sparse matrices cost more than they save."""
+_sweepers: WeakKeyDictionary[MDP, Any] = WeakKeyDictionary()
+
+
+def sweeper_of(mdp: MDP) -> Any:
+    """Only large tables wait for numba to load."""
+    from sum21lib.mdp.gauss_seidel import Sweeper
+
+    if mdp not in _sweepers:
+        _sweepers[mdp] = Sweeper(mdp)
+    return _sweepers[mdp]
 
 
 def state_values(
@@ -50,7 +61,7 @@ def reward_within(mdp: MDP, policy: Floats, steps: int) -> float:
     after = mdp.next_state % (mdp.states + 1)  # The end is numbered last.
     if np.count_nonzero(chances) == mdp.states:
         totals = _along_paths(after[chances > 0], rewards, steps)
-    elif mdp.states <= np.clip(steps / 20, ALWAYS_DENSE, MOST_DENSE):
+    elif mdp.states <= np.clip(steps / 20, ALWAYS_DENSE, MAX_DENSE):
         totals = _by_powers(chances, after, rewards, steps)
     else:
         totals = _step_by_step(mdp.transitions(policy), rewards, steps)
@@ -60,10 +71,10 @@ def reward_within(mdp: MDP, policy: Floats, steps: int) -> float:
 def _solve(mdp: MDP, policy: Floats, rewards: Floats, gamma: float, guess: Floats | None) -> Floats:
     if mdp.is_large:
         guess = np.zeros(mdp.states) if guess is None else guess
-        if (values := mdp.sweeper.evaluate(policy, rewards, gamma, guess)) is not None:
+        if (values := sweeper_of(mdp).evaluate(policy, rewards, gamma, guess)) is not None:
             return values
     # A grid world has thousands of states, and few outcomes in each.
-    if mdp.states > np.clip(40 * mdp.probability.shape[2], ALWAYS_DENSE, MOST_DENSE):
+    if mdp.states > np.clip(40 * mdp.probability.shape[2], ALWAYS_DENSE, MAX_DENSE):
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import spsolve
 

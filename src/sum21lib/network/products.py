@@ -29,7 +29,7 @@ class Matrix(NamedTuple):
 
 
 @inlined
-def index(i: int) -> np.uint64:
+def index(i: int) -> Any:
     """numba tests a signed index for being negative, which keeps loops from using vectors."""
     return np.uint64(i)
 

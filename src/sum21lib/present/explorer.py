@@ -1,5 +1,6 @@
 """The widget that trains any method on any game, and goes back through the run's checkpoints."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
@@ -31,6 +32,7 @@ from sum21lib.present.widgets import (
 )
 from sum21lib.present.words import decimals, listed
 from sum21lib.support import checks
+from sum21lib.support.reading import typeset
 from sum21lib.support.settings import declared
 
 EPISODES = [m * 10**power for power in range(2, 7) for m in (1, 3)] + [10**7]
@@ -89,10 +91,11 @@ class Explorer(Panel):
         game = replace(self._game, **rules) if rules else self._game  # type: ignore[type-var]
         run = train(game, progress=self._report, **chosen)
 
-        ax = new_figure(2.7, 4.4).add_subplot()
+        figure = new_figure(2.7, 4.4)
+        ax = figure.add_subplot()
         run.plot_curve(ax).minorticks_off()
         self._marker = ax.axvline(run.checkpoints[-1], color=GREY, linewidth=1)
-        legend_below(ax.figure, widest=60)
+        legend_below(figure, widest=60)
         self._policy: Any = new_figure(3, 5.2).add_subplot()
         self.key.value = _key(run)
         self.checkpoint.max = len(run.checkpoints) - 1
@@ -138,7 +141,7 @@ def _score(run: Run, undecided: Flags) -> str:
     last = replace(run, history=run.history[-1:], checkpoints=run.checkpoints[-1:])
     regret = last.curve_of("regret")[0]
     if not undecided.any() and np.isclose(regret, run.regret, atol=1e-6):
-        return run.title.replace(" inf,", " ∞,").replace(" -inf", " −∞")
+        return re.sub(r"-?inf\b", lambda found: typeset(found[0]), run.title)
     wrong = np.count_nonzero(mistakes(run.game, run.policy) & ~undecided)
     cells = f"wrong cells {wrong}, undecided cells {undecided.sum()}"
     return f"{run.settings.title}: regret {decimals(regret, 5)}, {cells}"

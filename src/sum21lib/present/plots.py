@@ -18,6 +18,7 @@ from sum21lib.present.style import DASHES, GREY, MARKERS, axes_or_new, styled
 from sum21lib.present.tables import curves_table
 from sum21lib.present.words import LABELS, label_of, no_maths
 from sum21lib.support import checks
+from sum21lib.support.reading import typeset
 
 if TYPE_CHECKING:
     from sum21lib.control.results import Learned
@@ -188,4 +189,4 @@ def _log_down_to_zero(ax: Axes) -> None:
 
 
 def _plain_number(value: float, _: object) -> str:
-    return f"{value:,.10g}".replace("-", "−")
+    return typeset(f"{value:,.10g}")

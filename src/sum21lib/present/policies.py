@@ -21,6 +21,7 @@ from sum21lib.mdp.table import Flags
 from sum21lib.present.plots import heatmap
 from sum21lib.present.style import PAGE_WIDTH, axes_or_new, new_figure, styled
 from sum21lib.present.words import no_maths
+from sum21lib.support.reading import typeset
 
 FIRST_TO_SECOND = LinearSegmentedColormap.from_list("lead", ["#56A5DC", "#FAFAFA", "#E69F00"], N=41)
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", ["#FDFDF4", "#CDE8C8", "#7CC4C9"])
@@ -86,7 +87,7 @@ def beside_optimum(strategies: Mapping[str, Strategy], axes: Sequence[Axes] = ()
         bar = ax.figure.colorbar(
             ax.collections[0], ax=axes, location="bottom", shrink=0.35, aspect=30, pad=0.03
         )
-        bar.set_ticks([*ticks], labels=[f"{tick:g}".replace("-", "−") for tick in ticks])
+        bar.set_ticks([*ticks], labels=[typeset(f"{tick:g}") for tick in ticks])
         bar.minorticks_off()
         label = "Q({1}) − Q({0})".format(*game.action_names)
         bar.set_label(label, size=7, labelpad=1, parse_math=False)
@@ -144,7 +145,7 @@ def _values(ax: Axes, game: Game, grid: Grid, actions: Ints, shown: Ints, q: Flo
     states = grid.cells[*places.T]
     numbers = q is not None and grid.cells.shape[1] <= WIDEST_WITH_VALUES
     if numbers:
-        labels = [label.replace("-", "−") for label in value_labels(values.flat[states])]
+        labels = [typeset(label) for label in value_labels(values.flat[states])]
         _stamp(ax, labels, places + np.array([0 if game.predicts else 0.28, 0]), 0.31)
     elif q is not None:
         key = ax.inset_axes((1.01, 0, 0.015, 1))
@@ -177,7 +178,7 @@ def _table(ax: Axes, game: Game, actions: Ints, wrong: Any, q: Floats | None) ->
         names = [*game.action_names, UNDECIDED]
         parts.append([f"{names[a]:.24}" for a in actions[shown]])
     if q is not None:
-        parts.append([x.replace("-", "−") for x in value_labels(q.max(axis=-1).flat[shown])])
+        parts.append([typeset(x) for x in value_labels(q.max(axis=-1).flat[shown])])
     widths = [max(_glyphs(text)[1] for text in part) * 0.62 + 0.7 for part in parts]
     rows, width = min(len(shown), TABLE_ROWS), sum(widths) + 0.8
     column, row = np.divmod(np.arange(len(shown)), rows)

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sum21lib.present.words import figures
+from sum21lib.support.reading import typeset
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FEWEST_SEEDS_TO_RANK = 5
+MIN_SEEDS_TO_RANK = 5
 """With fewer, a few seeds that happen to agree would pass for certainty."""
 _ROUNDING = 1e-12
 
@@ -51,7 +52,7 @@ class Interval(NamedTuple):
         mean, low, high = (format(x, f"z,{spec}") if spec else figures(x) for x in self)
         is_bounded = np.isfinite(self.low) and self.high - self.low > 1e-9
         text = f"{mean} ({low} to {high})" if is_bounded else mean
-        return text.replace("-", "−").replace("inf", "∞")
+        return typeset(text)
 
 
 class Ranking(NamedTuple):
@@ -100,7 +101,7 @@ def difference(
     """
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     gap = a.mean() - b.mean()
-    if min(a.size, b.size if b.ndim else a.size) < FEWEST_SEEDS_TO_RANK:
+    if min(a.size, b.size if b.ndim else a.size) < MIN_SEEDS_TO_RANK:
         return Interval(gap, -np.inf, np.inf)
     if paired or not b.ndim:
         return _of_the_mean(a - b, comparisons)

@@ -12,7 +12,7 @@ from sum21lib.present.words import spelt
 if TYPE_CHECKING:
     from sum21lib.control.results import Learned
 
-MOST_VALUES, WIDEST_IN_PAIRS = 20, 24
+MAX_VALUES, WIDEST_IN_PAIRS = 20, 24
 
 
 def curves_table(learned: Mapping[str, "Learned"], *scores: str) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def settings_table(values: Mapping[str, Any]) -> pd.DataFrame:
 
 def _as_typed(value: Any) -> str:
     if isinstance(value, list | tuple):
-        shown = value if len(value) <= MOST_VALUES else [*value[:3], "…", value[-1]]
+        shown = value if len(value) <= MAX_VALUES else [*value[:3], "…", value[-1]]
         return ", ".join(map(_as_typed, shown))
     if isinstance(value, str | int | float):
         return spelt(value)

@@ -7,6 +7,7 @@ from math import floor, isfinite, log10
 from typing import Any
 
 from sum21lib.support.reading import spelt as spelt
+from sum21lib.support.reading import typeset
 
 LABELS = {
     "expected_return": "Exact expected return",
@@ -24,7 +25,7 @@ _SPELT = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 
 def decimals(value: Any, places: int) -> str:
-    return f"{value:z,.{places}f}".replace("-", "−").replace("inf", "∞")
+    return typeset(f"{value:z,.{places}f}")
 
 
 def figures(value: Any, digits: int = 3) -> str:

@@ -10,7 +10,7 @@ from sum21lib.report import typesetter
 from sum21lib.report.blocks import Picture
 
 LARGEST_FILE = 20_000_000
-MOST_PIXELS = 50_000_000
+MAX_PIXELS = 50_000_000
 SVG = "image/svg+xml"
 
 
@@ -43,8 +43,8 @@ def sized(picture: Picture, width: float = 0, height: float = 0) -> Picture:
 def _printable(data: bytes, dpi: int | None = None) -> Picture:
     try:
         with Image.open(BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP", "BMP")) as opened:
-            if opened.width * opened.height > MOST_PIXELS:
-                raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
+            if opened.width * opened.height > MAX_PIXELS:
+                raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
             photo, size = opened.format == "JPEG", opened.size
             dpi = dpi or max(round(opened.info.get("dpi", [0])[0]), 96)
             if opened.format == "PNG" and opened.info.keys().isdisjoint({"exif", "icc_profile"}):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sum21lib.control.settings import MOST_EPISODES, Settings
+from sum21lib.control.settings import MAX_EPISODES, Settings
 from sum21lib.games.sum21 import Sum21
 from sum21lib.report.study import Study
 from sum21lib.support import checks
@@ -18,7 +18,7 @@ def check(**given: Any) -> None:
     linear = Settings.of("linear-sarsa", **pick(Settings, given))
     for name in "alpha", "epsilon":
         checks.real(name, getattr(linear, name), 0, 1)
-    long = checks.whole("monte_carlo_episodes", given["monte_carlo_episodes"], 1, MOST_EPISODES)
+    long = checks.whole("monte_carlo_episodes", given["monte_carlo_episodes"], 1, MAX_EPISODES)
     seed_range(given["seed"], given["seeds"], long + SHORT_RUNS * linear.episodes)
 
 

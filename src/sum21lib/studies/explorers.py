@@ -21,6 +21,7 @@ from sum21lib.present.widgets import NOTCHES, Entry, Panel, html_table, method_e
 from sum21lib.present.words import decimals, listed
 from sum21lib.replays import Episode, long_episode, replay_with_start
 from sum21lib.support import checks
+from sum21lib.support.reading import typeset
 
 
 def explore(game: Any = None, method: Any = None, **settings: Any) -> Explorer:
@@ -166,7 +167,7 @@ def _by_step(game: Game, episode: Episode, events: list[str], q: Floats) -> str:
         (
             f"<b>{step}. {escape(game.action_names[action]).capitalize()} "
             f"{'on' if cards else 'in'} {_named(game, state)}.</b> {event}",
-            f"{reward:g}".replace("-", "−"),
+            typeset(f"{reward:g}"),
             "<br>".join(next_values(step)) or "–",
         )
         for step, (state, action, reward, event) in enumerate(
@@ -192,7 +193,7 @@ def _by_pair(game: Game, episode: Episode, changes: pd.DataFrame, methods: Seque
         row = [f"{_unbroken(name)}<br><small>was {decimals(pair['before'].iloc[0], 3)}</small>"]
         for method in methods:
             moves = (
-                f"{each.change:+.3f}".replace("-", "−") + f" <small>step&nbsp;{each.step}</small>"
+                typeset(f"{each.change:+.3f}") + f" <small>step&nbsp;{each.step}</small>"
                 for each in pair[pair["method"] == method.name].itertuples()
             )
             row.append("<br>".join(moves) or "–")

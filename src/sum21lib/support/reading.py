@@ -47,6 +47,11 @@ def spelt(value: Any) -> str:
     return str(simple) if recurs else repr(float(value)).removesuffix(".0")
 
 
+def typeset(number: str) -> str:
+    """With a true minus sign, and the sign for infinity."""
+    return number.replace("-", "−").replace("inf", "∞")
+
+
 def typed(text: Any) -> Any:
     """A value as typed in an option or a YAML file: a number, a constant, text, or a list."""
     if isinstance(text, list):

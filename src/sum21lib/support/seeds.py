@@ -14,8 +14,8 @@ from sum21lib.support.workers import pool, stop_if_abandoned
 Plan = TypeVar("Plan", bound=Hashable)
 Run = TypeVar("Run")
 
-MOST_SEEDS = 1000
-MOST_WORK = 10**11
+MAX_SEEDS = 1000
+MAX_WORK = 10**11
 CHECKPOINTS_PER_DECADE = 8
 
 
@@ -27,14 +27,14 @@ class Seeds(list[Run]):
         return np.array([getattr(run, score) for run in self])
 
 
-def seed_range(seed: Any, seeds: Any, work: int = 0, most: int = MOST_SEEDS) -> range:
+def seed_range(seed: Any, seeds: Any, work: int = 0, most: int = MAX_SEEDS) -> range:
     """`seeds` consecutive seeds from `seed`. `work` is the episodes or hands for one seed."""
     count = checks.whole("seeds", seeds, 1, most)
     first = checks.whole("seed", seed, 0, checks.MAX_SEED - count + 1)
-    if count * work > MOST_WORK:
+    if count * work > MAX_WORK:
         raise InputError(
             f"all seeds together would play {count * work:,} episodes or hands; "
-            f"the limit is {MOST_WORK:,}"
+            f"the limit is {MAX_WORK:,}"
         )
     return range(first, first + count)
 

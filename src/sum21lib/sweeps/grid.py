@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sum21lib.errors import InputError
 from sum21lib.support.reading import typed
 
-MOST_POINTS = 100_000
+MAX_POINTS = 100_000
 Point = dict[str, Any]
 
 
@@ -27,8 +27,8 @@ class Grid(NamedTuple):
 def span(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> Grid:
     """Every combination, each checked and completed by `check`, which drops a name not in use."""
     values = {name: axis_values(name, value) for name, value in parameters.items()}
-    if (size := prod(map(len, values.values()))) > MOST_POINTS:
-        raise InputError(f"the grid has {size:,} points; the limit is {MOST_POINTS:,}")
+    if (size := prod(map(len, values.values()))) > MAX_POINTS:
+        raise InputError(f"the grid has {size:,} points; the limit is {MAX_POINTS:,}")
     combinations = product(*values.values())
     points = [check(dict(zip(values, each, strict=True))) for each in combinations]
     for name, options in values.items():
@@ -48,13 +48,13 @@ def axis_values(name: str, given: Any) -> list[Any]:
         is_range = re.match(r"\s*[-+.\d][^,]*:|:", given)
         values = _steps(name, given) if is_range else typed(given.split(","))
     elif isinstance(given, Iterable) and not isinstance(given, Mapping):
-        values = typed(list(islice(given, MOST_POINTS + 1)))
+        values = typed(list(islice(given, MAX_POINTS + 1)))
     else:
         values = [given]
     if not values or any(isinstance(value, str) and not value for value in values):
         raise InputError(f"{name} has an empty value")
-    if len(values) > MOST_POINTS:
-        raise InputError(f"{name} has more than the limit of {MOST_POINTS:,} values")
+    if len(values) > MAX_POINTS:
+        raise InputError(f"{name} has more than the limit of {MAX_POINTS:,} values")
     return values
 
 
@@ -66,8 +66,8 @@ def _steps(name: str, text: str) -> list[Any]:
         if not (step > 0 and start <= stop):
             raise InputError(f"{name}: the range {text!r} must rise, by a step above 0")
         steps = (stop - start) / step
-        if steps >= MOST_POINTS:
-            raise InputError(f"{name}: {text!r} has more than the limit of {MOST_POINTS:,} values")
+        if steps >= MAX_POINTS:
+            raise InputError(f"{name}: {text!r} has more than the limit of {MAX_POINTS:,} values")
         if 0 < steps < 1 or (text.count(":") == 1 and stop - start < 2):
             raise InputError(f"{name}: the range {text!r} needs a smaller step, as in 0:1:0.1")
         return [typed(str(start + index * step)) for index in range(int(steps) + 1)]

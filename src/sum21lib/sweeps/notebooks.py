@@ -20,7 +20,7 @@ from sum21lib.report.study import locate
 from sum21lib.support import checks
 from sum21lib.support.cache import FILE
 from sum21lib.support.reading import spelt
-from sum21lib.support.seeds import MOST_SEEDS, seed_range
+from sum21lib.support.seeds import MAX_SEEDS, seed_range
 from sum21lib.support.workers import SHARE_OF_CORES, Pool
 from sum21lib.sweeps.experiments import Experiment, Measured
 from sum21lib.sweeps.grid import Point
@@ -56,7 +56,7 @@ class Notebooks:
         self._declared, self.code = self.source.defaults, key_of(self.source)
         self._size = len(planned.seeds) if "seeds" in self._declared else 1
         if "seeds" in self._declared:
-            checks.whole("seeds in one notebook", len(planned.seeds), 1, MOST_SEEDS)
+            checks.whole("seeds in one notebook", len(planned.seeds), 1, MAX_SEEDS)
         elif "seed" not in self._declared and planned.seeds != range(1):
             raise InputError(f"{path} has no parameter named seed; add one, and seed with it")
 

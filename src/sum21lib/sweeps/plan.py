@@ -9,8 +9,8 @@ from sum21lib.support.seeds import seed_range
 from sum21lib.sweeps.experiments import Experiment
 from sum21lib.sweeps.grid import Grid, Point, span
 
-MOST_SEEDS = 10_000
-MOST_RUNS = 1_000_000
+MAX_SEEDS = 10_000
+MAX_RUNS = 1_000_000
 
 
 class Task(NamedTuple):
@@ -40,8 +40,8 @@ def plan(
         experiment.seeds.start if seed is None else seed,
         len(experiment.seeds) if seeds is None else seeds,
         sum(map(planned.work, planned.grid.points)),
-        MOST_SEEDS,
+        MAX_SEEDS,
     )
-    if (runs := len(planned.grid.points) * len(chosen)) > MOST_RUNS:
-        raise InputError(f"points × seeds comes to {runs:,} runs; the limit is {MOST_RUNS:,}")
+    if (runs := len(planned.grid.points) * len(chosen)) > MAX_RUNS:
+        raise InputError(f"points × seeds comes to {runs:,} runs; the limit is {MAX_RUNS:,}")
     return planned._replace(seeds=chosen)

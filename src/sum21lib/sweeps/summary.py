@@ -12,12 +12,12 @@ from pandas.api.types import is_numeric_dtype
 
 from sum21lib.errors import InputError
 from sum21lib.present.plots import heatmap, plot_curves
-from sum21lib.present.stats import FEWEST_SEEDS_TO_RANK, Interval, Ranking, intervals, rank
+from sum21lib.present.stats import MIN_SEEDS_TO_RANK, Interval, Ranking, intervals, rank
 from sum21lib.present.style import axes_or_new
 from sum21lib.present.words import SYMBOLS, count, figures, label_of, listed, no_maths, spelt
 from sum21lib.support import checks
 
-MOST_LINES, MOST_ROWS, MOST_NAMED, WIDEST_WITH_NUMBERS = 12, 60, 4, 11
+MAX_LINES, MAX_ROWS, MAX_NAMED, WIDEST_WITH_NUMBERS = 12, 60, 4, 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +70,12 @@ class Summary:
         if not behind and doubt < 1e-12:
             return f"Every point gave the same {self.noun}, {score}, seed by seed."
         leads = f"The {self._ends[0]} mean {self.noun}, {score}, is at {best}."
-        if self.seeds < FEWEST_SEEDS_TO_RANK:
+        if self.seeds < MIN_SEEDS_TO_RANK:
             return f"{leads} With {count(self.seeds, 'seed')}, that may be chance."
         if not close:
             return f"{leads} It is clear of the rest."
         rivals = count(len(close), "other point")
-        if len(close) <= MOST_NAMED:
+        if len(close) <= MAX_NAMED:
             rivals = listed(f"({each})" if "," in each else each for each in close)
         return (
             f"{leads} The data do not separate it from {rivals}, where they allow a difference of "
@@ -92,7 +92,7 @@ class Summary:
 
     def table(self) -> pd.DataFrame:
         """The points in the order of the grid; of a large grid, those that lead."""
-        rows = self._ranked[:MOST_ROWS].sort_index()
+        rows = self._ranked[:MAX_ROWS].sort_index()
         columns = {SYMBOLS.get(axis, axis): [*map(_shown, rows[axis])] for axis in self.axes}
         bounds = rows[[self.score, "low", "high"]].to_numpy()
         columns[label_of(self.score)] = [f"{Interval(*each)}" for each in bounds]
@@ -112,7 +112,7 @@ class Summary:
         """The score against the first axis, with a line for each value of the others."""
         first, *others = self.axes
         points = self._ranked.assign(line=_labels(self._ranked, others))
-        leading = points["line"].unique()[:MOST_LINES]
+        leading = points["line"].unique()[:MAX_LINES]
         points = points[points["line"].isin(leading)].sort_index()
         if not (is_numeric_dtype(points[first]) and points[first].notna().all()):
             points = points.assign(**{first: points[first].map(_shown)})
@@ -140,7 +140,7 @@ class Summary:
     def plot_curves(self, curves: pd.DataFrame, budget: str, ax: Axes | None = None) -> Axes:
         """`curves` is a sweep's curves.csv. Of a large grid, the points that lead are drawn."""
         curves = curves.assign(point=_labels(curves, self.axes)).rename(columns={"step": budget})
-        curves = curves[curves["point"].isin(self._ranked["point"][:MOST_LINES])]
+        curves = curves[curves["point"].isin(self._ranked["point"][:MAX_LINES])]
         falls = bool(self.lower_is_better and (curves[self.score] >= 0).all())
         hue = "point" if self.axes else None
         return plot_curves(curves, budget, self.score, hue, ax, log_y=falls)

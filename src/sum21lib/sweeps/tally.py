@@ -17,7 +17,7 @@ from sum21lib.sweeps.grid import Point
 from sum21lib.sweeps.plan import Plan, Task
 from sum21lib.sweeps.saved import Saved
 
-MOST_FAILURES_NAMED = 10
+MAX_FAILURES_NAMED = 10
 
 
 class Tally:
@@ -71,7 +71,7 @@ class Tally:
         if len(numbers) == len(grid.points) and len({*self.failed.values()}) == 1:
             return f"every point failed: {self.failed[0]}"
         lines = [f"{grid.label(grid.points[n])}: {self.failed[n]}" for n in numbers]
-        lines[MOST_FAILURES_NAMED:] = ["…"] if lines[MOST_FAILURES_NAMED:] else []
+        lines[MAX_FAILURES_NAMED:] = ["…"] if lines[MAX_FAILURES_NAMED:] else []
         return "\n  ".join([f"{len(numbers)} of {len(grid.points)} points failed:", *lines])
 
     def table(self) -> pd.DataFrame:

@@ -25,12 +25,12 @@ from sum21lib.games.environments.tables import (
 )
 from sum21lib.mdp import Game, Untabulated
 from sum21lib.mdp.game import LONGEST_EPISODE, Cell, Chance, Listed, Session, Step
-from sum21lib.mdp.table import MOST_PAIRS, Flags
+from sum21lib.mdp.table import MAX_PAIRS, Flags
 from sum21lib.support import checks
 
 GAMMA = 0.99
 """Environments have no discount, and this one gives every policy a finite value."""
-MOST_AXES = 30
+MAX_AXES = 30
 
 
 class GymGame(Game):
@@ -191,10 +191,10 @@ def as_game(env: gymnasium.Env[Any, Any], gamma: float | None = None, *, live: b
     gamma = checks.real("gamma", (1 if cards else GAMMA) if gamma is None else gamma, 0, 1)
     shape = tuple(axis.stop - axis.start for axis in _observed(env))
     actions = prod(axis.stop - axis.start for axis in axes_of(env.action_space))
-    if prod(shape) * actions > MOST_PAIRS or len(shape) > MOST_AXES:
+    if prod(shape) * actions > MAX_PAIRS or len(shape) > MAX_AXES:
         raise InputError(
-            f"the environment is too large for a table of values: the limit is {MOST_PAIRS:,} "
-            f"pairs of a state and an action, and {MOST_AXES} numbers in an observation"
+            f"the environment is too large for a table of values: the limit is {MAX_PAIRS:,} "
+            f"pairs of a state and an action, and {MAX_AXES} numbers in an observation"
         )
     try:
         table = table_of(env, gamma)

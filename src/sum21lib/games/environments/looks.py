@@ -10,6 +10,7 @@ from sum21lib.games.environments.blackjack import NUMBERS
 from sum21lib.games.environments.tables import HARMLESS, is_as_shipped, wrappers_of
 from sum21lib.mdp import Grid
 from sum21lib.mdp.drawing import BLANK, map_of
+from sum21lib.support.reading import typeset
 
 SLIPPERY = "is slippery, so a move may go to either side of the one that was chosen."
 
@@ -38,7 +39,7 @@ def _lake(core: Any) -> dict[str, Any]:
         for outcomes in row.values()
         for _, after, reward, _ in outcomes
     }
-    goal, hole, ice = (f"{pays.get(letter, 0):g}".replace("-", "−") for letter in "GHF")
+    goal, hole, ice = (typeset(f"{pays.get(letter, 0):g}") for letter in "GHF")
     slips = len(core.P[letters.index("S")][0]) > 1
     return {
         "action_names": ("left", "down", "right", "up"),

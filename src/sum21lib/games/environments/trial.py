@@ -18,7 +18,7 @@ FALSE_ALARM = 1e-9
 FIRMNESS = (2, 20, 200)
 """How closely each rival to the table keeps to it, as a number of imagined visits."""
 STEPS_PER_PLAN, LONGEST_WALK, RANDOM_SHARE, FORESIGHT = 100, 2_500, 0.02, 0.98
-MOST_SWEEPS, OUTCOMES_PER_PLAN = 20, 500_000
+MAX_SWEEPS, OUTCOMES_PER_PLAN = 20, 500_000
 
 
 class _Mismatch(Exception):
@@ -80,7 +80,7 @@ class _Trial:
     def plan(self) -> None:
         """Value iteration on novelty. The end of an episode leads to the start of the next."""
         mdp = self.mdp
-        for _ in range(np.clip(OUTCOMES_PER_PLAN // mdp.probability.size, 1, MOST_SWEEPS)):
+        for _ in range(np.clip(OUTCOMES_PER_PLAN // mdp.probability.size, 1, MAX_SWEEPS)):
             values = (self.novelty + self.ahead).max(axis=1)
             after = np.append(values, (mdp.start * values).sum())[mdp.next_state]
             self.ahead = FORESIGHT * np.einsum("sao,sao->sa", mdp.probability, after)

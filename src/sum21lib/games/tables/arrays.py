@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
 from sum21lib.games.tables.cells import CHOICE, Layer, Misfit, NoTable, Reading
-from sum21lib.games.tables.formats import MOST_CELLS
+from sum21lib.games.tables.formats import MAX_CELLS
 from sum21lib.mdp import solve
 
 PADDINGS = {"end": 0, "start": 1}
 """The index of card 1, or of sum 1."""
-SMOOTHER, FEWEST_TELLING = 0.85, 15
+SMOOTHER, MIN_TELLING = 0.85, 15
 """A flat table is folded only if one order leaves it at most this rough beside the next best,
 and if this many of its cells differ from the usual one."""
 
@@ -30,7 +30,7 @@ def array_of(content: Any) -> np.ndarray:
         array = content if isinstance(content, np.ndarray) else np.array(content, dtype=object)
     except ValueError:
         raise InputError("the rows of the table differ in length") from None
-    if array.size > MOST_CELLS or not array.size or array.dtype.kind not in "biufUSO":
+    if array.size > MAX_CELLS or not array.size or array.dtype.kind not in "biufUSO":
         raise NoTable(f"an array of shape {array.shape} and type {array.dtype.name} is no table")
     if array.dtype.kind in "biuf":
         return np.asarray(array, dtype=float)
@@ -196,7 +196,7 @@ def _folded(array: np.ndarray, shape: tuple[int, int], notes: list[str]) -> np.n
         return array
     (rough, order, sizes), *others = sorted(ways)
     telling = np.count_nonzero(codes != np.median(codes))
-    if others and telling and (rough > SMOOTHER * others[0][0] or telling < FEWEST_TELLING):
+    if others and telling and (rough > SMOOTHER * others[0][0] or telling < MIN_TELLING):
         raise InputError(
             f"a flat table of shape {array.shape} does not show the order of its cells: "
             f"save it in the shape {shape} or {(*shape, 2)}"

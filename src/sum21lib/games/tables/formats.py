@@ -22,10 +22,10 @@ from sum21lib.games.tables.printed import printed_objects
 LARGEST_FILE = 1_000_000
 LARGEST_DOCUMENT = 30_000_000
 LARGEST_UNZIPPED = 5_000_000
-MOST_SHEETS = 20
-MOST_PARTS = 200
-MOST_ROWS = 6_000
-MOST_CELLS = 100_000
+MAX_SHEETS = 20
+MAX_PARTS = 200
+MAX_ROWS = 6_000
+MAX_CELLS = 100_000
 WANTED = "save the table as CSV (UTF-8), XLSX, NPY or JSON"
 
 DOCUMENTS = (".docx", ".ipynb")
@@ -120,8 +120,8 @@ def _document(data: bytes, name: str, smallest: int) -> Document:
                         found.append((words, rows))
                 elif smallest <= len(block) <= LARGEST_FILE:
                     found.append((words, _text(block, smallest)))
-            if len(found) > MOST_PARTS:
-                raise InputError(f"it has more than the limit of {MOST_PARTS} tables and outputs")
+            if len(found) > MAX_PARTS:
+                raise InputError(f"it has more than the limit of {MAX_PARTS} tables and outputs")
     return found
 
 
@@ -146,8 +146,8 @@ def rows_of(lines: Iterable[Sequence[Any]]) -> Rows:
     try:
         for line, values in enumerate(lines, 1):
             total += len(values)
-            if total > MOST_CELLS or len(rows) == MOST_ROWS:
-                raise InputError(f"the limit is {MOST_ROWS:,} rows and {MOST_CELLS:,} cells")
+            if total > MAX_CELLS or len(rows) == MAX_ROWS:
+                raise InputError(f"the limit is {MAX_ROWS:,} rows and {MAX_CELLS:,} cells")
             if (row := Row(line, list(map(cell_of, values)))).filled:
                 rows.append(row)
     except csv.Error as error:
@@ -238,8 +238,8 @@ def _workbook(data: bytes, parts: dict[str, bytes]) -> dict[str, Rows]:
     tags = sum(part.count(b"<") for part in parts.values())
     _within_limit(max(map(len, texts), default=0) * tags // 100)
     with opening("XLSX"), load_workbook(BytesIO(data)) as book:
-        if len(book.sheet_names) > MOST_SHEETS:
-            raise InputError(f"it has more than the limit of {MOST_SHEETS} sheets")
+        if len(book.sheet_names) > MAX_SHEETS:
+            raise InputError(f"it has more than the limit of {MAX_SHEETS} sheets")
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         return {sheet.name: rows_of(sheet.iter_rows()) for sheet in sheets if sheet.height}
 

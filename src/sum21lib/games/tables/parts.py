@@ -11,7 +11,7 @@ from sum21lib.games.sum21 import RULES, Sum21
 from sum21lib.games.tables import cells
 from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable
 from sum21lib.games.tables.formats import (
-    MOST_PARTS,
+    MAX_PARTS,
     Document,
     Rows,
     open_bytes,
@@ -49,8 +49,8 @@ def parts_of(source: Any, game: Game, file: str = "") -> list[Part]:
         raise InputError("it is nested too deeply to be a table") from None
     if not found:
         raise NoTable("it is empty" if not said else "found settings or text, but no table")
-    if len(found) > MOST_PARTS:
-        raise InputError(f"it has more than the limit of {MOST_PARTS} arrays")
+    if len(found) > MAX_PARTS:
+        raise InputError(f"it has more than the limit of {MAX_PARTS} arrays")
     if isinstance(content, dict) and content.keys() >= set(RULES):
         said.append("1 = hit")  # Our own JSON.
     text = "\n".join(said)

@@ -8,6 +8,7 @@ from typing import Any
 from sum21lib.control.settings import Settings
 from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.homework.drill import LONG, Drill, seat_for
+from sum21lib.grading.homework.proxies import SeatWatcher
 from sum21lib.grading.homework.runs import (
     Asked,
     as_failure,
@@ -17,7 +18,6 @@ from sum21lib.grading.homework.runs import (
     unchecked,
     with_counts,
 )
-from sum21lib.grading.homework.seats import SeatWatcher
 from sum21lib.grading.learners import actions, evidence
 from sum21lib.grading.learners.fitting import Fit
 from sum21lib.grading.learners.record import Record
@@ -35,15 +35,15 @@ def check_learner(
     game: Game, settings: Settings, seed: int, asked: Asked, table: str | None
 ) -> MethodCheck:
     def watched(seed: int, skip: int = 0) -> tuple[MethodCheck, Fit | None, Record | None]:
-        watcher = SeatWatcher(game, seat := seat_for(game, settings, seed), table, skip)
-        episodes = skip + (LONG if isinstance(seat, Drill) else EPISODES)
+        watcher = SeatWatcher(game, proxy := seat_for(game, settings, seed), table, skip)
+        episodes = skip + (LONG if isinstance(proxy, Drill) else EPISODES)
         run = watcher.watch(replace(settings, episodes=episodes), seed)
         if watcher.error:
             return crashed(run, watcher.error, asked).check, None, None
         if run is None:
             return unchecked(asked, "it never played a step").check, None, None
-        is_still = isinstance(seat, Drill) and not run.stretch.changes
-        if is_still and _is_blank(watcher.results, seat.actions):
+        is_still = isinstance(proxy, Drill) and not run.stretch.changes
+        if is_still and _is_blank(watcher.results, proxy.actions):
             return failure(asked, "Its table never changes, whatever the rewards."), None, None
         if not skip and _remembers(game, replace(settings, episodes=episodes), seed, table, run):
             lines = "A second call with the same seed starts from another table."

@@ -4,7 +4,7 @@ import random
 from functools import cache, lru_cache
 from typing import Any
 
-from sum21lib.control.learners import Seat, seed_live
+from sum21lib.control.learners import GameProxy, seed_live
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.mdp import Game
@@ -41,7 +41,7 @@ class Outcomes:
 outcomes = lru_cache(maxsize=4)(Outcomes)
 
 
-class Drill(Seat):
+class Drill(GameProxy):
     """Deals to one run of a learner, in a game whose episodes are brief."""
 
     def __init__(self, game: Game, seed: int, reach: int) -> None:
@@ -108,9 +108,9 @@ class Drill(Seat):
         return chance.choice(going if (roams and not self._lingers) or not home else home)
 
 
-def seat_for(game: Game, settings: Settings, seed: int) -> Seat:
+def seat_for(game: Game, settings: Settings, seed: int) -> GameProxy:
     if game.brief and not game.live:
         return Drill(game, seed, reach=max(8, min(settings.n, 20) + 4))
     if game.live:
         seed_live(game, seed)
-    return Seat(game, seed)
+    return GameProxy(game, seed)

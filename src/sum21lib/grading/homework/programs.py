@@ -14,7 +14,7 @@ from sum21lib.grading.watching.tables import Table
 from sum21lib.grading.watching.watcher import FOREIGN, OTHER, RESET, STEP, Watcher
 from sum21lib.support import usercode
 
-MOST_OF_A_KIN, SECONDS_OF_A_KIN = 3, 2.0
+MAX_OF_A_KIN, SECONDS_OF_A_KIN = 3, 2.0
 """Of a sweep over λ, so many runs are watched."""
 CALLS_OF_A_GAME, SECONDS_OF_A_GAME = 12_000, 1.5
 """A student's own game is checked from this much play, if it comes in this time."""
@@ -77,7 +77,7 @@ class ProgramWatcher(Watcher):
             for each, origin in self.origins.items()
             if origin.kin == kin and each.stretch.changes
         ]
-        if len(earlier) >= MOST_OF_A_KIN or (len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_KIN):
+        if len(earlier) >= MAX_OF_A_KIN or (len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_KIN):
             run.has_enough = run.was_cut = True
             self.passed_over[kin] += 1
         else:

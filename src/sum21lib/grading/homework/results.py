@@ -15,7 +15,7 @@ from sum21lib.grading.watching.runs import Run
 from sum21lib.grading.watching.variables import Place, holds_values
 from sum21lib.present.words import count
 
-FEWEST_STEPS = 100
+MIN_STEPS = 100
 
 
 class Learner(NamedTuple):
@@ -101,9 +101,9 @@ def _trains(learner: Learner, naming: Naming) -> bool:
     if any(holds_values(run.names[place]) for place in places):
         return True
     evaluates = naming.evaluates and (
-        run.paid_episodes or run.steps < 10 * FEWEST_STEPS or not run.calls[0].played
+        run.paid_episodes or run.steps < 10 * MIN_STEPS or not run.calls[0].played
     )
-    if evaluates or (run.steps < FEWEST_STEPS and not run.error):
+    if evaluates or (run.steps < MIN_STEPS and not run.error):
         return False
     return bool(run.stretch.changes or styles.hinted(naming.name) or (run.error and run.tables))
 

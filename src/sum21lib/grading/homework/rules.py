@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sum21lib.control.freezing import Frozen
-from sum21lib.control.learners import Seat, seeded
+from sum21lib.control.learners import GameProxy, seeded
 from sum21lib.control.running import Learner
 from sum21lib.control.settings import Settings
 from sum21lib.grading.homework.drill import WIDE, Drill
@@ -25,11 +25,11 @@ STEPS, LONGEST, EPISODES_TRACED = 3000, 60, 20
 Episode = tuple[list[int], list[int], list[float]]
 
 
-def record_of(learner: Learner, game: Game, seat: Seat, seed: int, doubled: bool) -> Record:
+def record_of(learner: Learner, game: Game, proxy: GameProxy, seed: int, doubled: bool) -> Record:
     """With `doubled`, the record is of the rule's two tables of `Values`."""
     settings: Settings = learner.settings
     method, (states, width) = settings.method, (game.mdp.states, game.mdp.actions)
-    if not isinstance(seat, Drill):  # Rewards may be rare, and an empty table would learn nothing.
+    if not isinstance(proxy, Drill):  # Rewards may be rare, and an empty table would learn nothing.
         learner.start_from(np.random.default_rng(seed).random((states, width)).round(2))
     doubled = doubled and len(learner.values) == 2
     tables = learner.values if doubled else [learner.agent.Q]
@@ -37,7 +37,7 @@ def record_of(learner: Learner, game: Game, seat: Seat, seed: int, doubled: bool
     first = {(s, a): before.item(s, a) for s, a in np.ndindex(states, before.shape[1])}
     episodes = []
     with seeded(method, seed):
-        for number, (S, A, R) in enumerate(_play(game, seat, random.Random(seed))):
+        for number, (S, A, R) in enumerate(_play(game, proxy, random.Random(seed))):
             steps, updates = [], learner.watch(S, A, R)
             for t in range(len(R)):
                 lines = _next(updates, tables if number < EPISODES_TRACED else None)
@@ -55,20 +55,20 @@ def record_of(learner: Learner, game: Game, seat: Seat, seed: int, doubled: bool
     return record
 
 
-def _play(game: Game, seat: Seat, chance: random.Random) -> Iterator[Episode]:
+def _play(game: Game, proxy: GameProxy, chance: random.Random) -> Iterator[Episode]:
     """A rule does not choose its actions, so these are drawn to keep the episodes long."""
     steps = 0
     for number in count():
-        if steps > STEPS or (number == WIDE and isinstance(seat, Drill)):
+        if steps > STEPS or (number == WIDE and isinstance(proxy, Drill)):
             return
-        state, done = seat.deal(), False
+        state, done = proxy.deal(), False
         S, A, R = [game.number(state)], list[int](), list[float]()
-        while not done and (len(A) < LONGEST or isinstance(seat, Drill)):
-            tries = chance.choices(range(seat.actions), k=2)
-            going = [a for a in tries if isinstance(seat, Drill) and seat.goes_on(state, a)]
+        while not done and (len(A) < LONGEST or isinstance(proxy, Drill)):
+            tries = chance.choices(range(proxy.actions), k=2)
+            going = [a for a in tries if isinstance(proxy, Drill) and proxy.goes_on(state, a)]
             A.append((going or tries)[0])
-            state, reward, done = seat.step(state, A[-1])
-            S.append(game.mdp.states if done and not seat.truncated else game.number(state))
+            state, reward, done = proxy.step(state, A[-1])
+            S.append(game.mdp.states if done and not proxy.truncated else game.number(state))
             R.append(float(reward))
         steps += len(R)
         yield S, [*A, 0], R

@@ -17,7 +17,7 @@ from sum21lib.grading.watching.runs import Run
 from sum21lib.grading.watching.variables import Place, holds_values
 from sum21lib.support import usercode
 
-FEWEST_CHANGES = 8
+MIN_CHANGES = 8
 
 
 class Asked(NamedTuple):
@@ -67,7 +67,7 @@ def judge_run(run: Run, plays: Iterable[Play], asked: Asked, places: Sequence[Pl
             return best
         names = " or ".join(str(place) for place in places[:3])
         why = f"which entry of {names} belongs to which state and action could not be told"
-    if max(stretch.changing.values()) < FEWEST_CHANGES:
+    if max(stretch.changing.values()) < MIN_CHANGES:
         why = f"its table changed too seldom to tell, in {run.steps:,} steps of play"
     return unchecked(asked, why)
 

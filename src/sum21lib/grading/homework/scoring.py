@@ -16,7 +16,7 @@ from sum21lib.grading.watching.records import Reading, final_entries
 from sum21lib.grading.watching.runs import Run
 from sum21lib.mdp import Game, episode_return, expected_return, solve
 
-FEWEST_CALLS = 500
+MIN_CALLS = 500
 
 
 def check_own_game(runs: Iterable[Run], rules: Sum21 | None) -> MethodCheck | None:
@@ -46,7 +46,7 @@ def check_own_game(runs: Iterable[Run], rules: Sum21 | None) -> MethodCheck | No
         high = sum(player > (rules or Sum21()).max_card + 1 for _, player in dealt)
         if high < len(dealt) / 4 and not abandoned:  # Otherwise it starts where it likes.
             deals += dealt
-    if len(transitions) < FEWEST_CALLS:
+    if len(transitions) < MIN_CALLS:
         return None
     found = check_play(transitions, deals, rules)
     if found:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-MOST_ENTRIES, LARGEST_FILE, MOST_BYTES = 5_000, 30_000_000, 200_000_000
+MAX_ENTRIES, LARGEST_FILE, MAX_BYTES = 5_000, 30_000_000, 200_000_000
 """The file may lie among all of someone's downloads, so the copy goes only so far."""
 CLIMBS = r"""['"]\.\.[/\\'"]|\.parents?\b|dirname\(.*dirname|pardir"""
 NOT_COPIED = ("__pycache__", "node_modules", "venv", "site-packages")
@@ -32,13 +32,13 @@ def copy_around(file: Path, text: str, scratch: Path) -> tuple[Path, Path]:
 
     waiting, seen, size = deque([folder]), {folder, scratch}, 0
     outer = [each for each in folder.parents if each.is_relative_to(root)]
-    while (waiting or outer) and len(seen) < MOST_ENTRIES:
+    while (waiting or outer) and len(seen) < MAX_ENTRIES:
         here = waiting.popleft() if waiting else outer.pop(0)
         seen.add(here)
         copy_of(here).mkdir(parents=True, exist_ok=True)
         with suppress(OSError):
             entries = sorted(
-                islice(here.iterdir(), MOST_ENTRIES), key=lambda each: each.suffix != ".py"
+                islice(here.iterdir(), MAX_ENTRIES), key=lambda each: each.suffix != ".py"
             )
             for path in entries:
                 if path in seen or path.name.startswith(".") or path.name in NOT_COPIED:
@@ -47,7 +47,7 @@ def copy_around(file: Path, text: str, scratch: Path) -> tuple[Path, Path]:
                 if path.is_dir():
                     waiting.append(path)
                 elif path.is_file() and (weight := path.stat().st_size) <= min(
-                    LARGEST_FILE, MOST_BYTES - size
+                    LARGEST_FILE, MAX_BYTES - size
                 ):
                     with suppress(OSError):
                         shutil.copyfile(path, copy_of(path))

@@ -4,13 +4,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from sum21lib.support.reading import typeset
+
 SUM, PRODUCT, ATOM = range(3)
 LONGEST = 130
 """A longer part is shown as its value."""
 
 
 def shown(value: float, digits: int = 6) -> str:
-    return f"{float(value):z.{digits}g}".replace("-", "−")
+    return typeset(f"{float(value):z.{digits}g}")
 
 
 def _both_ways(sign: str, level: int, apply: Callable[[float, float], float]) -> tuple[Any, Any]:

@@ -24,10 +24,10 @@ from sum21lib.grading.learners.updates import (
     Update,
 )
 
-NO_STEP, MOST_GUESSES = 1e-7, 10
-FEWEST_AGREEING = 20
+NO_STEP, MAX_GUESSES = 1e-7, 10
+MIN_AGREEING = 20
 """Updates of one episode must agree this often before a step size may rise between episodes."""
-SHORTEST_EVALUATION, FEWEST_INNER = 5, 100
+SHORTEST_EVALUATION, MIN_INNER = 5, 100
 
 
 @dataclass
@@ -80,7 +80,7 @@ def _fit(record: Record, reader: Reader, found: Fit) -> Fit:
                 return found
             if update.guessed:  # It proves nothing, and so must not bind the updates after it.
                 found.sizes.append(update)
-                if (guesses := guesses + 1) > MOST_GUESSES + len(found.sizes) / 10:
+                if (guesses := guesses + 1) > MAX_GUESSES + len(found.sizes) / 10:
                     found.wrong = next(each for each in found.sizes if each.guessed)
                     return found
                 continue
@@ -104,7 +104,7 @@ def _fit(record: Record, reader: Reader, found: Fit) -> Fit:
         elif update.kind == UNEXPLAINED and record.episodes[update.episode][-1].terminated:
             found.unexplained.append(update)
         found.repeated += update.kind == REPEATED
-    if rise and (uneven or agreeing < FEWEST_AGREEING):
+    if rise and (uneven or agreeing < MIN_AGREEING):
         found.wrong = rise
     elif not _are_left_out(record, skipped):
         found.wrong = skipped[0]
@@ -127,7 +127,7 @@ def _odd_ending(record: Record, sizes: Sequence[Update]) -> Update | None:
     """A wrong last target may pass for a small step, but no step size knows that the game ends."""
     sure = [update for update in sizes if not update.guessed]
     inner = [each for each in sure if each.t < len(record.episodes[each.episode]) - 1]
-    if len(inner) < FEWEST_INNER:
+    if len(inner) < MIN_INNER:
         return None
     if not _rise(inner):
         return _rise(sizes)

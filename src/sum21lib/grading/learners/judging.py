@@ -16,10 +16,10 @@ from sum21lib.grading.learners.targets import OFFLINE, Replay, Style
 from sum21lib.grading.learners.updates import STRAY, Reader
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
 
-FEWEST_UPDATES, FEWEST_LOOKING_AHEAD = 15, 5
+MIN_UPDATES, MIN_LOOKING_AHEAD = 15, 5
 STEPS_TO_NAME, STEPS_TO_START, STEPS_TO_JUDGE = 60_000, 10, 2_000_000
 """Work, in steps replayed: what a name is worth, what any replay costs, and the limit."""
-MOST_NUMBERS, LEADERS = 16, 6
+MAX_NUMBERS, LEADERS = 16, 6
 ROUND_DISCOUNTS = (*(k / 100 for k in range(99, 49, -1)), 0.995, 0.999, 0.9999)
 OTHER_METHODS = (
     r"dyna|importance|weighted|off.?policy.{0,3}(mc|monte)|(mc|monte).{0,20}off.?policy|watkins"
@@ -131,8 +131,8 @@ class Judge:
     def _all_numbers(self) -> Numbers:
         """Without λ = 0 and n = 1, which would let a plainer method pass for a more general one."""
         numbers = self.record.numbers
-        shares = [x for x in numbers if 0 < x < 1][:MOST_NUMBERS]
-        lengths = [int(x) for x in numbers if 1 < x <= 1000 and x == int(x)][:MOST_NUMBERS]
+        shares = [x for x in numbers if 0 < x < 1][:MAX_NUMBERS]
+        lengths = [int(x) for x in numbers if 1 < x <= 1000 and x == int(x)][:MAX_NUMBERS]
         return {"gamma": [1.0, *shares], "lam": [*shares, 1.0], "n": [*lengths, *range(2, 11)]}
 
     def _styles(
@@ -220,7 +220,7 @@ class Judge:
         """Where the right style fails, the mistaken one must not get by on guesses."""
         exact = mistaken.is_exact and len(mistaken.unexplained) <= mistaken.repeated / 10
         exact = exact and mistaken.unseen <= mistaken.checked / 4
-        if not (exact and mistaken.checked >= FEWEST_UPDATES and has_a_law(mistaken.sizes)):
+        if not (exact and mistaken.checked >= MIN_UPDATES and has_a_law(mistaken.sizes)):
             return False
         if right.wrong and right.wrong.place in {each.place for each in mistaken.unexplained}:
             return False
@@ -275,7 +275,7 @@ class Judge:
     def _pass(self, found: Fit) -> Judgement:
         record, style = self.record, found.style
         ahead = sum(update.looks_ahead for update in found.sizes) + found.repeated
-        if len(found.sizes) < FEWEST_UPDATES or ahead < FEWEST_LOOKING_AHEAD:
+        if len(found.sizes) < MIN_UPDATES or ahead < MIN_LOOKING_AHEAD:
             return self._unchecked(
                 f"its table changed too seldom to tell, {len(record.written):,} times in "
                 f"{len(record.steps):,} steps"

@@ -12,7 +12,7 @@ import numpy as np
 from sum21lib.grading.watching.atoms import Path, plain
 
 Fields = dict[Path, Any]
-SAMPLE, FEWEST_HITS = 1000, 5
+SAMPLE, MIN_HITS = 1000, 5
 HIGHEST_SUM, SHORTEST_LIMIT = 21, 10
 
 
@@ -76,7 +76,7 @@ class Hands:
         hits, self.action, self.hit, self.player, self.player_after = max(
             ways, key=lambda way: len(way[0]) * (0.8 if sum in way[3] else 1)
         )
-        if len(hits) < FEWEST_HITS:
+        if len(hits) < MIN_HITS:
             raise LookupError
         self.dealer = _best(self._cards(), lambda path: self._dealers_merit(path, hits))
         if self._dealers_merit(self.dealer, hits) < 0.5:

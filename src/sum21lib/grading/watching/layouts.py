@@ -15,7 +15,7 @@ Pair = tuple[Path, int]
 """The parts of a state, and the number of an action."""
 ACTION, HALF, ROW, COLUMN = -1, -2, -3, -4
 KEPT, GOOD = 2, 0.9
-FEWEST_FITTED = 12
+MIN_FITTED = 12
 WIDTHS = (4, 5, 6, 8, 10, 12)
 
 
@@ -158,9 +158,9 @@ def _flattened(column: list[Sample]) -> Iterator[Index]:
     alone = [each for each in singles if len(each.episode) == 1]
     rows = [
         (*each.now[0], each.now[1], 1, *each.changed[0])
-        for each in (alone if len(alone) >= FEWEST_FITTED else singles)
+        for each in (alone if len(alone) >= MIN_FITTED else singles)
     ]
-    if len(rows) < FEWEST_FITTED or not all(isinstance(part, Real) for row in rows for part in row):
+    if len(rows) < MIN_FITTED or not all(isinstance(part, Real) for row in rows for part in row):
         return
     table = np.array(rows, float)
     for _ in range(4):  # The entry that changed may be that of an earlier step.

@@ -16,7 +16,7 @@ from sum21lib.grading.watching.tables import Entries
 from sum21lib.grading.watching.variables import Place
 
 SAMPLES, PATHS_SAMPLED = 200, 6
-STEPS_SAMPLED, FEWEST_COUNTED = 500, 60
+STEPS_SAMPLED, MIN_COUNTED = 500, 60
 
 
 class Play(NamedTuple):
@@ -126,7 +126,7 @@ def _without_counts(changes: list[Entries]) -> list[Entries]:
 
 def _is_counting(rises: list[float]) -> bool:
     rises = [*filter(None, rises)]
-    return rises.count(1) >= max(FEWEST_COUNTED, len(rises) / 2) and {*rises} <= {*range(20)}
+    return rises.count(1) >= max(MIN_COUNTED, len(rises) / 2) and {*rises} <= {*range(20)}
 
 
 def _short_name(names: list[str]) -> str:

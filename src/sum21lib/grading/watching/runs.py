@@ -26,7 +26,7 @@ Frames = Sequence[FrameType]
 SETTLED = 30
 """After so many changes of a table, those that have had none are let go."""
 STEPS_TRACED, TRACING_SECONDS = 8, 0.1
-MOST_STARTS, ENOUGH_TO_KEEP = 4, 300
+MAX_STARTS, ENOUGH_TO_KEEP = 4, 300
 SMALLEST = 7
 """Anything with fewer entries is one row of a table, or none."""
 STEPS, CHANGES, ENDS = 2000, 1000, 5
@@ -191,7 +191,7 @@ class Run:
     def _start_again(self) -> None:
         self._stretches = [each for each in self._stretches if each.changes]
         if self._stretches and (
-            self.stretch.changes >= ENOUGH_TO_KEEP or len(self._stretches) >= MOST_STARTS
+            self.stretch.changes >= ENOUGH_TO_KEEP or len(self._stretches) >= MAX_STARTS
         ):
             self.has_enough = True
         self._stretches.append(

@@ -15,7 +15,7 @@ from sum21lib.blackjack.scoring import BASELINES, TITLES, best_efficiency, effic
 from sum21lib.games.blackjack import HANDS, Blackjack
 from sum21lib.present.plots import plot_curves, plot_levels
 
-MOST_MISTAKES = 12
+MAX_MISTAKES = 12
 
 
 def plot_efficiency(runs: Sequence[Run], ax: Axes | None = None) -> Axes:
@@ -37,7 +37,7 @@ def plot_efficiency(runs: Sequence[Run], ax: Axes | None = None) -> Axes:
 def dearest_mistakes(chart: Chart) -> pd.DataFrame:
     game = Blackjack()
     costs = mdp.solve(game).costs(chart.table)
-    cells = sorted(np.argwhere(costs).tolist(), key=lambda cell: -costs[*cell])[:MOST_MISTAKES]
+    cells = sorted(np.argwhere(costs).tolist(), key=lambda cell: -costs[*cell])[:MAX_MISTAKES]
     rows = [
         (
             f"{'Soft' if HANDS[hand].soft else 'Hard'} {HANDS[hand].total}",

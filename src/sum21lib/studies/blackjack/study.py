@@ -4,19 +4,19 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from sum21lib.blackjack.settings import MOST_HANDS, Settings
+from sum21lib.blackjack.settings import MAX_HANDS, Settings
 from sum21lib.report.study import Study
 from sum21lib.support import checks
 from sum21lib.support.seeds import seed_range
 
-LONGEST, RUNS_PER_SEED, MOST_SEEDS = 10, 90, 100
+LONGEST, RUNS_PER_SEED, MAX_SEEDS = 10, 90, 100
 """In multiples of `hands`: the longest run, and at most all the runs of one seed."""
 
 
 def check(*, hands: int, seeds: int, seed: int, long_seeds: int, **featured: Any) -> None:
-    hands = checks.whole("hands", hands, 1, MOST_HANDS // LONGEST)
-    seed_range(seed, seeds, hands * RUNS_PER_SEED, most=MOST_SEEDS)
-    checks.whole("long_seeds", long_seeds, 1, MOST_SEEDS)
+    hands = checks.whole("hands", hands, 1, MAX_HANDS // LONGEST)
+    seed_range(seed, seeds, hands * RUNS_PER_SEED, most=MAX_SEEDS)
+    checks.whole("long_seeds", long_seeds, 1, MAX_SEEDS)
     Settings(**featured)
 
 

@@ -72,7 +72,7 @@ class Comparison:
         return {
             "alpha": f"{settings.alpha:g}" if isinstance(settings.alpha, float) else alpha,
             "epsilon": epsilon,
-            "gamma": game.mdp.gamma - used.haste,
+            "gamma": game.mdp.gamma - used.extra_discount,
             "starts": STARTS[used.starts],
             "averaged": bool(used.averaging),
         }

@@ -12,7 +12,7 @@ from sum21lib.report.study import Study
 from sum21lib.support.seeds import seed_range
 from sum21lib.support.settings import declared, pick
 
-MOST_METHODS = 7
+MAX_METHODS = 7
 
 
 class Plan(NamedTuple):
@@ -40,8 +40,8 @@ def check(**given: Any) -> Plan:
         wanted = [name.strip() for name in wanted.split(",")]
     elif not isinstance(wanted, list | tuple):
         wanted = TAUGHT if wanted is None else [wanted]
-    if not 0 < len(wanted) <= MOST_METHODS:
-        raise InputError(f"name from 1 to {MOST_METHODS} methods")
+    if not 0 < len(wanted) <= MAX_METHODS:
+        raise InputError(f"name from 1 to {MAX_METHODS} methods")
     methods: dict[str, Method] = {}
     for method in dict.fromkeys(map(find_method, wanted)):
         label = method.title

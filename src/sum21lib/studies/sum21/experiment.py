@@ -20,7 +20,7 @@ from sum21lib.support import checks, usercode
 from sum21lib.support.cache import is_exact
 from sum21lib.support.settings import declared, values_of
 from sum21lib.sweeps.experiments import SCORED_GAMMA, Experiment, Measured
-from sum21lib.sweeps.grid import MOST_POINTS, Point, axis_values
+from sum21lib.sweeps.grid import MAX_POINTS, Point, axis_values
 
 # Whether lower is better. The first of a game's scores is its main one.
 CONTROL = {"regret": True, "expected_return": False, "wrong_cells": True, "mse": True}
@@ -121,7 +121,7 @@ class _Runner:
         if not usercode.names_code(self._env):  # No argument of another game sets its discount.
             values = {name: each[:1] for name, each in values.items()}
         games, used = {}, set()
-        for arguments in islice(product(*values.values()), MOST_POINTS):
+        for arguments in islice(product(*values.values()), MAX_POINTS):
             game = self.game(dict(zip(values, arguments, strict=True)))
             games[game.mdp.gamma] = game
             for method in self._found.values():
@@ -196,7 +196,7 @@ def _discounts_of(method: Method, game: Game, parameters: Point) -> set[float]:
     """Those at which `train` would score its points. A learner may have another name for gamma."""
     names = ["gamma", *method.synonyms_of("gamma")]
     axes = {n: axis_values(n, parameters.get(n)) for n in names if n in parameters_of(method)}
-    combinations = islice(product(*axes.values()), MOST_POINTS)
+    combinations = islice(product(*axes.values()), MAX_POINTS)
     points = (dict(zip(axes, each, strict=True)) for each in combinations)
     return {prepare(game, method, point)[0].mdp.gamma for point in points}
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from sum21lib.control.methods import TAUGHT
 from sum21lib.control.results import Runs
-from sum21lib.control.settings import MOST_EPISODES, SCHEDULE_NAMES, Settings
+from sum21lib.control.settings import MAX_EPISODES, SCHEDULE_NAMES, Settings
 from sum21lib.control.training import train_seeds
 from sum21lib.games.sum21 import Sum21
 from sum21lib.notebook import check_parameters
 from sum21lib.report.study import Study
 from sum21lib.support import checks
-from sum21lib.support.seeds import MOST_SEEDS, seed_range
+from sum21lib.support.seeds import MAX_SEEDS, seed_range
 from sum21lib.support.settings import one_of, pick, setting, settings, values_of, whole
 
 BUDGETS = (20_000_000, 40_000_000, 160_000_000)
@@ -34,14 +34,14 @@ class Plan:
     episodes: int | None = setting(
         None,
         help="of each run; by default the learner's doubt sets a strategy's budget",
-        check=whole(1, MOST_EPISODES),
+        check=whole(1, MAX_EPISODES),
     )
     curve_episodes: int | None = setting(
         None,
         help=f"of each repeated run; by default episodes, or else {CURVE_EPISODES:,}",
-        check=whole(1, MOST_EPISODES),
+        check=whole(1, MAX_EPISODES),
     )
-    seeds: int = setting(10, help="how many repeated runs", check=whole(1, MOST_SEEDS))
+    seeds: int = setting(10, help="how many repeated runs", check=whole(1, MAX_SEEDS))
     seed: int = setting(0, help="the first seed", check=whole(0, checks.MAX_SEED))
     contrast: str = setting(
         "other", help="whether to try the other schedule too", check=one_of(("other", "none"))

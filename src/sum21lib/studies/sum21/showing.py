@@ -17,6 +17,7 @@ from sum21lib.present.policies import aspect, strategy_heatmap, value_surface
 from sum21lib.present.style import new_figure, styled
 from sum21lib.present.words import count, escaped
 from sum21lib.studies.sum21.results import PUBLISHED, Result
+from sum21lib.support.reading import typeset
 from sum21lib.sweeps.experiments import Measured, publish_runs
 
 ERROR_TICKS = (-0.3, -0.03, 0, 0.03, 0.3)
@@ -82,7 +83,7 @@ def _strategy_figure(result: Result) -> Figure:
     ax.set_xlabel([*result.game.axes][1])
     bar = figure.colorbar(ax.collections[0], ax=[axes["hit"], ax], extend="both", aspect=25)
     bar.ax.yaxis.set_minor_locator(NullLocator())
-    bar.set_ticks(ERROR_TICKS, labels=[f"{tick:g}".replace("-", "−") for tick in ERROR_TICKS])
+    bar.set_ticks(ERROR_TICKS, labels=[typeset(f"{tick:g}") for tick in ERROR_TICKS])
     return figure
 
 

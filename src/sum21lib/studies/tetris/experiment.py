@@ -8,8 +8,8 @@ from sum21lib.support.settings import declared, pick, values_of
 from sum21lib.support.workers import stop_if_abandoned
 from sum21lib.sweeps.experiments import Experiment, Measured
 from sum21lib.sweeps.grid import Point
+from sum21lib.tetris.agents.ensembles import pieces_played
 from sum21lib.tetris.agents.evaluation import Series, evaluate
-from sum21lib.tetris.agents.hazard import pieces_played
 from sum21lib.tetris.agents.jobs import as_typed
 from sum21lib.tetris.agents.recipes import Recipe, recipe_for
 from sum21lib.tetris.agents.training import train

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, stdtrit
 
-from sum21lib.tetris.agents.hazard import Rates
+from sum21lib.tetris.agents.ensembles import Rates
 from sum21lib.tetris.engine.pieces import WIDTH
 
 SHORTEST_OPENING = 500
-FEWEST_FOR_SPREAD = 100
+MIN_FOR_SPREAD = 100
 """With fewer games, the spread of such skewed scores is too unsure to narrow an interval."""
 
 Sums: TypeAlias = Counter[str]
@@ -73,7 +73,7 @@ def _of_whole_games(sums: Sums) -> MeanRows:
     if not rows:  # The chance of a row in a game may still be this large.
         return MeanRows(0.0, 0.0, -log(0.025) / games, 0.0)
     spread = (games * sums["rows·rows"] / rows**2 - 1) * games / max(1, games - 1)
-    shape = games / max(spread, 1 if games < FEWEST_FOR_SPREAD else 0.01)
+    shape = games / max(spread, 1 if games < MIN_FOR_SPREAD else 0.01)
     mean = rows / games
     low, at_least = (gammaincinv(shape, [0.025, 0.05]) / shape).tolist()
     return MeanRows(mean, mean * low, mean / low, mean * at_least)
@@ -109,9 +109,11 @@ def _with_steady_losses(opening: Sums, end: Sums) -> MeanRows:
     return MeanRows(mean, low, mean + margin(lost, 0.025, 1.96), at_least)
 
 
-def from_crowds(crowds: list[Rates]) -> tuple[float | None, tuple[float, float | None] | None]:
-    """Mean rows and its interval, by Student's t on the losses of independent crowds."""
-    losses, rows, _ = np.transpose(crowds)
+def from_ensembles(
+    ensembles: list[Rates],
+) -> tuple[float | None, tuple[float, float | None] | None]:
+    """Mean rows and its interval, by Student's t on the losses of independent ensembles."""
+    losses, rows, _ = np.transpose(ensembles)
     if not losses.any():
         return None, None
     margin = stdtrit(len(losses) - 1, 0.975) * losses.std(ddof=1) / sqrt(len(losses))

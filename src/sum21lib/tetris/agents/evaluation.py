@@ -3,26 +3,27 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 from sum21lib.errors import InputError
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import setting, settings, switch, whole
 from sum21lib.support.workers import pool
+from sum21lib.tetris.agents.ensembles import ENSEMBLE_SIZE, follow
 from sum21lib.tetris.agents.estimates import (
     Sums,
-    from_crowds,
+    from_ensembles,
     mean_rows,
     reward_interval,
     stages,
     sums_of,
 )
-from sum21lib.tetris.agents.hazard import CROWD, follow
 from sum21lib.tetris.agents.kinds import Agent, RandomAgent
 from sum21lib.tetris.agents.storage import AgentLike, load_agent
 from sum21lib.tetris.engine.game import ESTIMATE, SEED, TEST, Setup
 
-CROWDS = 20
+ENSEMBLES = 20
 GAMES_FOR_A_FUNCTION = 64
 """Whose moves it scores in one call. That number must not depend on the workers."""
 
@@ -74,11 +75,13 @@ class Evaluation:
         return f"{self._rows(self.mean_rows)} ({self._rows(low)} to {self._rows(high)})"
 
     def bound_in_words(self) -> str:
-        return f"at least {self._rows(self.mean_rows_at_least)}"
+        """Rounded down, since further digits would only tell how long the test was."""
+        bound = Context(prec=2, rounding=ROUND_FLOOR).create_decimal(self.mean_rows_at_least)
+        return f"at least {float(bound):,.15g}"
 
     def estimate_in_words(self) -> str:
         if self.estimated_rows is None or self.estimated_rows_interval is None:
-            return "none, since no game of the crowds was lost"
+            return "none, since no game of the ensembles was lost"
         mean, low, high = (
             "no upper end" if rows is None else f"{float(f'{rows:.3g}'):,.10g}"
             for rows in (self.estimated_rows, *self.estimated_rows_interval)
@@ -127,19 +130,19 @@ def _estimate(
     workers: int | None,
     progress: Progress,
 ) -> Evaluation:
-    placements = series.estimate_pieces // CROWDS
-    size = max(CROWD, min(8 * CROWD, placements // 2000))
+    placements = series.estimate_pieces // ENSEMBLES
+    size = max(ENSEMBLE_SIZE, min(8 * ENSEMBLE_SIZE, placements // 2000))
 
-    def run(crowd: int) -> Any:
-        games = setup.games(size, series.seed, ESTIMATE, crowd * size)
+    def run(ensemble: int) -> Any:
+        games = setup.games(size, series.seed, ESTIMATE, ensemble * size)
         return follow(agent, games, placements, opening=placements // size // 5, unbiased=True)
 
-    crowds = {}
+    ensembles = {}
     with pool(workers) as threads:
-        for crowd, done in threads.finish(run, range(CROWDS)):
-            crowds[crowd] = done.result()
-            progress(len(crowds) / CROWDS)
-    rows, interval = from_crowds([crowds[crowd] for crowd in range(CROWDS)])
+        for ensemble, done in threads.finish(run, range(ENSEMBLES)):
+            ensembles[ensemble] = done.result()
+            progress(len(ensembles) / ENSEMBLES)
+    rows, interval = from_ensembles([ensembles[ensemble] for ensemble in range(ENSEMBLES)])
     return replace(played, estimated_rows=rows, estimated_rows_interval=interval)
 
 

@@ -12,7 +12,7 @@ from sum21lib.errors import InputError
 from sum21lib.support import checks
 from sum21lib.support.workers import stop_if_abandoned
 from sum21lib.tetris.agents import policies
-from sum21lib.tetris.agents.workspace import Own, Workspace
+from sum21lib.tetris.agents.workspace import UserFunction, Workspace
 from sum21lib.tetris.engine.features import BASIC, FEATURES, NAMES, UNITS
 from sum21lib.tetris.engine.game import Action, Setup, Tetris
 from sum21lib.tetris.engine.moves import SLOTS
@@ -20,7 +20,7 @@ from sum21lib.tetris.engine.pieces import COLUMN, PIECE_COUNT, PLACEMENTS, ROTAT
 from sum21lib.tetris.engine.random_play import play_randomly, random_placement
 from sum21lib.tetris.engine.selection import Selection, name_of, select
 
-MOST_UNITS = 1000
+MAX_UNITS = 1000
 PLACEMENTS_PER_CALL = 20_000
 """Compiled loops ignore Ctrl-C, so they return to Python this often."""
 
@@ -44,7 +44,7 @@ class Agent:
         """What the compiled loops take. Each thread needs its own."""
         raise NotImplementedError
 
-    def functions(self) -> list[Own]:
+    def functions(self) -> list[UserFunction]:
         """The user's, which Python calls between the steps of those loops."""
         return []
 
@@ -106,20 +106,22 @@ class Scorer(Agent):
         if self.name == Agent.name:
             self.name = name_of(self.function)
 
-    def policy(self) -> policies.Linear:
+    def policy(self) -> policies.LinearPolicy:
         detail = self._features.detail if self._features else BASIC
-        return policies.Linear(np.zeros(0, np.int64), detail, np.zeros(0, "f4"), np.ones(1, "f4"))
+        return policies.LinearPolicy(
+            np.zeros(0, np.int64), detail, np.zeros(0, "f4"), np.ones(1, "f4")
+        )
 
-    def functions(self) -> list[Own]:
-        return [Own(self.function, self._features, is_score=True)]
+    def functions(self) -> list[UserFunction]:
+        return [UserFunction(self.function, self._features, is_score=True)]
 
 
 @dataclass(eq=False)
 class FeatureAgent(Agent):
     features: Selection
 
-    def functions(self) -> list[Own]:
-        return [Own(function) for function in self.features.own.values()]
+    def functions(self) -> list[UserFunction]:
+        return [UserFunction(function) for function in self.features.own.values()]
 
 
 @dataclass(eq=False)
@@ -136,13 +138,13 @@ class LinearAgent(FeatureAgent):
             for name, weight in self.weights.items()
         }
 
-    def policy(self) -> policies.Linear:
+    def policy(self) -> policies.LinearPolicy:
         weights = self.weights
         # A fixed order of terms, because rounding decides between moves that nearly tie.
         used = [at for at, name in enumerate(NAMES) if weights.get(name)]
         ours = UNITS[used] * [weights[NAMES[at]] for at in used]
         own = np.array([weights[name] for name in self.features.own], "f4")
-        return policies.Linear(
+        return policies.LinearPolicy(
             np.array(used, np.int64), self.features.detail, ours.astype("f4"), own
         )
 
@@ -158,7 +160,7 @@ def linear(weights: Any, **origin: Any) -> LinearAgent:
 
 @dataclass(eq=False)
 class TableAgent(FeatureAgent):
-    """Q-learning's table. The arrays are those of `policies.Table`."""
+    """Q-learning's table. The arrays are those of `policies.TablePolicy`."""
 
     kind = "table"
 
@@ -173,10 +175,10 @@ class TableAgent(FeatureAgent):
         if self.offsets.min() < 0 or self.offsets.max(axis=1).sum() >= len(self.values):
             raise InputError("its offsets point outside its table")
 
-    def policy(self) -> policies.Table:
+    def policy(self) -> policies.TablePolicy:
         used = self.offsets.any(axis=1)
         seen = self.features.columns[used], self.features.detail
-        return policies.Table(*seen, self.values, self.offsets[used], self.row_values)
+        return policies.TablePolicy(*seen, self.values, self.offsets[used], self.row_values)
 
 
 @dataclass(eq=False)
@@ -196,18 +198,18 @@ class NetworkAgent(FeatureAgent):
         features = len(self.features.names)
         if inputs - features not in (0, PIECE_COUNT) or outputs != 1 or sizes.min() < 1:
             raise InputError("its layer sizes do not fit its features")
-        if sizes.sum() > MOST_UNITS:
-            raise InputError(f"it has more than {MOST_UNITS:,} units")
+        if sizes.sum() > MAX_UNITS:
+            raise InputError(f"it has more than {MAX_UNITS:,} units")
         count = int((sizes[:-1] + 1) @ sizes[1:])
         self.parameters = _checked("parameters", self.parameters, np.float32, count)
         self.scales = _checked("scales", self.scales, np.float32, features)
         self.row_values = _checked("row_values", self.row_values, np.float32, 5)
 
-    def policy(self) -> policies.Deep:
+    def policy(self) -> policies.NetworkPolicy:
         net = network.create(self.sizes.tolist(), np.random.default_rng(0), rows=SLOTS)
         net.parameters[:] = self.parameters
         seen = self.features.columns, self.features.detail
-        return policies.Deep(*seen, net, self.scales, self.row_values)
+        return policies.NetworkPolicy(*seen, net, self.scales, self.row_values)
 
 
 def _checked(name: str, array: NDArray[Any], dtype: type, *shape: int) -> NDArray[Any]:

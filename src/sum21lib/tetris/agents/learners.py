@@ -8,13 +8,20 @@ from numpy.typing import NDArray
 
 from sum21lib import network
 from sum21lib.errors import InputError
-from sum21lib.tetris.agents.hazard import CROWD, advance, crowd_of
+from sum21lib.tetris.agents.ensembles import ENSEMBLE_SIZE, advance, ensemble_of
 from sum21lib.tetris.agents.kinds import Agent, NetworkAgent, TableAgent
-from sum21lib.tetris.agents.learning import Batch, Lesson, Replay, Tally, learn_network, learn_table
-from sum21lib.tetris.agents.policies import Deep, Table
+from sum21lib.tetris.agents.learning import (
+    Batch,
+    EpisodeTotals,
+    Hyperparameters,
+    Replay,
+    learn_network,
+    learn_table,
+)
+from sum21lib.tetris.agents.policies import NetworkPolicy, TablePolicy
 from sum21lib.tetris.agents.recipes import Recipe
 from sum21lib.tetris.agents.value_iteration import RIVALS, Backups, back_up, fit
-from sum21lib.tetris.agents.workspace import NO_CAP, Own, Workspace
+from sum21lib.tetris.agents.workspace import NO_CAP, UserFunction, Workspace
 from sum21lib.tetris.engine.features import CLASSIC, EXTENDED, FEATURES
 from sum21lib.tetris.engine.game import TRAINING, Setup, Tetris
 from sum21lib.tetris.engine.moves import MOVES, SLOTS
@@ -61,7 +68,7 @@ class QLearner(Learner):
         self.recipe, self.features = recipe, recipe.features
         self.games = setup.games(1 if recipe.episodes else GAMES_IN_STEP, recipe.seed, TRAINING)
         self.detail = max(self.features.detail, EXTENDED if recipe.danger_cost else CLASSIC)
-        own = [Own(function) for function in self.features.own.values()]
+        own = [UserFunction(function) for function in self.features.own.values()]
         self.workspace = Workspace(own, self.games, self.detail)
         rewards = recipe.piece_reward + np.array([0, *recipe.row_rewards])
         sizes = max(map(abs, recipe.row_rewards)) / 4, recipe.piece_reward, recipe.space_reward
@@ -70,10 +77,10 @@ class QLearner(Learner):
         self.row_values = (rewards / self.unit).astype("f4")
         self.arrays = {"games": self.games.view(np.uint8)}
 
-    def lesson_at(self, done: float) -> Lesson:
+    def hyperparameters_at(self, done: float) -> Hyperparameters:
         """The horizon 1 / (1 − γ) grows by halfway, so that near goals are learned first."""
         recipe = self.recipe
-        return Lesson(
+        return Hyperparameters(
             gamma=1 - _glide(1 - recipe.first_gamma, 1 - recipe.gamma, done / 0.5),
             epsilon=_glide(recipe.epsilon, recipe.final_epsilon, done / recipe.epsilon_span),
             rate=recipe.rate * (1 - recipe.rate_decay * done),
@@ -84,11 +91,11 @@ class QLearner(Learner):
         )
 
     def learn(self, done: float, rounds: int) -> None:
-        lesson = self.lesson_at(done)
+        hyper = self.hyperparameters_at(done)
         for count in self.workspace.steps(rounds):
-            self._learn(lesson, count)
+            self._learn(hyper, count)
 
-    def _learn(self, lesson: Lesson, rounds: int) -> None:
+    def _learn(self, hyper: Hyperparameters, rounds: int) -> None:
         raise NotImplementedError
 
 
@@ -111,15 +118,15 @@ class TableLearner(QLearner):
         hope = (recipe.piece_reward + 0.6 * recipe.row_rewards[0]) / self.unit
         self.parameters = np.full(size, hope / (1 - recipe.gamma), np.float32)
         columns = self.features.columns
-        self.policy = Table(columns, self.detail, self.parameters, offsets, self.row_values)
+        self.policy = TablePolicy(columns, self.detail, self.parameters, offsets, self.row_values)
         self.visits = np.zeros(size, np.int64)
         self.last = np.zeros(GAMES_IN_STEP, np.int64), _zeros(GAMES_IN_STEP)
         self.arrays |= {"table": self.parameters, "visits": self.visits}
         self.arrays |= {"last_entries": self.last[0], "last_shaping": self.last[1]}
 
-    def _learn(self, lesson: Lesson, rounds: int) -> None:
+    def _learn(self, hyper: Hyperparameters, rounds: int) -> None:
         playing = self.games, self.workspace.moves
-        learn_table(self.policy, self.visits, *self.last, *playing, lesson, rounds)
+        learn_table(self.policy, self.visits, *self.last, *playing, hyper, rounds)
 
     def agent(self, parameters: NDArray[np.float32], **origin: Any) -> Agent:
         return TableAgent(self.features, parameters, self.policy.offsets, self.row_values, **origin)
@@ -135,7 +142,7 @@ class NetworkLearner(QLearner):
         self.parameters = net.parameters
         self.replay = Replay(
             moves=_zeros(size, inputs),
-            followers=_zeros(size, inputs),
+            next_moves=_zeros(size, inputs),
             rewards=_zeros(size),
             goes_on=np.zeros(size, bool),
             counts=np.zeros(2, np.int64),
@@ -143,7 +150,9 @@ class NetworkLearner(QLearner):
             last_moves=_zeros(len(self.games), inputs),
             last_shaping=_zeros(len(self.games)),
         )
-        self.tally = Tally(np.zeros(3, np.int64), LONGEST_EPISODE if recipe.episodes else NO_CAP)
+        self.tally = EpisodeTotals(
+            np.zeros(3, np.int64), LONGEST_EPISODE if recipe.episodes else NO_CAP
+        )
         self.batch = Batch(
             *(
                 np.zeros(recipe.batch, np.int64),
@@ -156,9 +165,9 @@ class NetworkLearner(QLearner):
         self.arrays |= {"parameters": net.parameters, "moments": net.moments, "steps": net.steps}
         self.arrays |= {"target": self.target.parameters, **self.replay._asdict()}
 
-    def _learn(self, lesson: Lesson, rounds: int) -> None:
+    def _learn(self, hyper: Hyperparameters, rounds: int) -> None:
         memory = self.target, self.replay, self.batch, self.tally
-        learn_network(self.policy, *memory, self.games, self.workspace.moves, lesson, rounds)
+        learn_network(self.policy, *memory, self.games, self.workspace.moves, hyper, rounds)
 
     def agent(self, parameters: NDArray[np.float32], **origin: Any) -> Agent:
         return _network_agent(self.recipe, self.policy, parameters, origin)
@@ -188,24 +197,27 @@ class ValueLearner(Learner):
     def __init__(self, setup: Setup, recipe: Recipe) -> None:
         if setup.rules != "research" or setup.hold:
             raise InputError("value-iteration needs independent pieces: research rules, no Hold")
-        self.recipe, self.crowd = recipe, crowd_of(setup.games(CROWD, recipe.seed, TRAINING))
+        self.recipe, self.ensemble = (
+            recipe,
+            ensemble_of(setup.games(ENSEMBLE_SIZE, recipe.seed, TRAINING)),
+        )
         detail, size = max(recipe.features.detail, CLASSIC), recipe.replay_size
         self.policy = _new_policy(setup, recipe, detail, _zeros(5), RIVALS * recipe.batch)
         inputs, net = self.policy.net.layers[0, 0], self.policy.net
         self.backups = Backups(_zeros(size, RIVALS, inputs), _zeros(size, RIVALS), np.zeros(1, int))
         self.parameters, self.rounds = net.parameters, np.zeros(1, int)
         self.arrays = {"parameters": net.parameters, "moments": net.moments, "steps": net.steps}
-        self.arrays |= {"games": self.crowd.games.view(np.uint8), "shares": self.crowd.shares}
+        self.arrays |= {"games": self.ensemble.games.view(np.uint8), "shares": self.ensemble.shares}
         self.arrays |= {"rounds": self.rounds, **self.backups._asdict()}
 
     def learn(self, done: float, rounds: int) -> None:
         recipe, policy, backups = self.recipe, self.policy, self.backups
         rng = np.random.default_rng([recipe.seed, TRAINING, self.rounds[0]])
-        workspace, spare = np.zeros(2, MOVES), self.crowd.games[:1].copy()
+        workspace, spare = np.zeros(2, MOVES), self.ensemble.games[:1].copy()
         for _ in range(rounds):
-            advance(policy, self.crowd, workspace[:1], self.rounds[0], 1, np.zeros(3))
-            first = self.rounds[0] * GAMES_IN_STEP % CROWD
-            games = self.crowd.games[first : first + GAMES_IN_STEP]
+            advance(policy, self.ensemble, workspace[:1], self.rounds[0], 1, np.zeros(3))
+            first = self.rounds[0] * GAMES_IN_STEP % ENSEMBLE_SIZE
+            games = self.ensemble.games[first : first + GAMES_IN_STEP]
             back_up(policy, games, spare, workspace, backups, recipe.gamma)
             self.rounds += 1
             while policy.net.steps[0] < backups.added[0] // recipe.replay_every:
@@ -222,7 +234,9 @@ def learner_for(method: str, setup: Setup, recipe: Recipe) -> Learner:
     return (TableLearner if method == "q-learning" else ValueLearner)(setup, recipe)
 
 
-def _new_policy(setup: Setup, recipe: Recipe, detail: int, row_values: Any, rows: int) -> Deep:
+def _new_policy(
+    setup: Setup, recipe: Recipe, detail: int, row_values: Any, rows: int
+) -> NetworkPolicy:
     features = recipe.features
     inputs = len(features.names) + PIECE_COUNT * setup.hold
     rng = np.random.default_rng([recipe.seed, TRAINING])
@@ -232,10 +246,12 @@ def _new_policy(setup: Setup, recipe: Recipe, detail: int, row_values: Any, rows
     if not is_raw:
         net.parameters[-recipe.layers[-1] - 1 :] *= 0.1  # Start with no strong opinions.
         scales = np.reciprocal(np.array(_sizes(features, _sample(setup, features)), np.float32))
-    return Deep(features.columns, detail, net, scales, row_values)
+    return NetworkPolicy(features.columns, detail, net, scales, row_values)
 
 
-def _network_agent(recipe: Recipe, policy: Deep, parameters: Any, origin: dict[str, Any]) -> Agent:
+def _network_agent(
+    recipe: Recipe, policy: NetworkPolicy, parameters: Any, origin: dict[str, Any]
+) -> Agent:
     sizes = np.array([policy.net.layers[0, 0], *recipe.layers, 1], np.int32)
     arrays = sizes, parameters, policy.scales, policy.row_values
     return NetworkAgent(recipe.features, *arrays, **origin)

@@ -15,7 +15,14 @@ from numpy.typing import NDArray
 
 from sum21lib.network import Network, adam_step, backward, forward
 from sum21lib.support.compiled import inlined, kernel
-from sum21lib.tetris.agents.policies import Deep, Table, appraise, describe, entry_of, row_value
+from sum21lib.tetris.agents.policies import (
+    NetworkPolicy,
+    TablePolicy,
+    appraise,
+    describe,
+    entry_of,
+    row_value,
+)
 from sum21lib.tetris.engine.features import F
 from sum21lib.tetris.engine.mechanics import Game, chance, restart, roll
 from sum21lib.tetris.engine.moves import (
@@ -34,7 +41,7 @@ EARLY_VISITS = 30
 """A table's entry learns at a rate near 1 for about this many visits."""
 
 
-class Lesson(NamedTuple):
+class Hyperparameters(NamedTuple):
     """What holds for one call of a learning loop."""
 
     gamma: float
@@ -52,19 +59,19 @@ class Replay(NamedTuple):
     """The latest moves, each with the best move that could follow it."""
 
     moves: NDArray[np.float32]
-    followers: NDArray[np.float32]
+    next_moves: NDArray[np.float32]
     rewards: NDArray[np.float32]
-    """All of the target but γ U(follower)."""
+    """All of the target but γ U(next_move)."""
     goes_on: NDArray[np.bool_]
     counts: NDArray[np.int64]
     """The moves ever added; and the moves, or games, that no minibatch has yet answered."""
     level: NDArray[np.float64]
     last_moves: NDArray[np.float32]
-    """Each game's, waiting for its follower."""
+    """Each game's, waiting for its next_move."""
     last_shaping: NDArray[np.float32]
 
 
-class Tally(NamedTuple):
+class EpisodeTotals(NamedTuple):
     """Of the training games that have ended."""
 
     totals: NDArray[np.int64]
@@ -84,15 +91,15 @@ class Batch(NamedTuple):
 
 
 @inlined
-def _shaping(lesson: Lesson, game: Game, moves: Moves, slot: int) -> float:
+def _shaping(hyper: Hyperparameters, game: Game, moves: Moves, slot: int) -> float:
     filled = moves.features[F.AGGREGATE_HEIGHT.value, slot] / (WIDTH * game.height)
     reached = moves.features[F.MAX_HEIGHT.value, slot] / game.height
-    return lesson.space_value * (1 - filled) + lesson.danger_value * reached**DANGER_POWER
+    return hyper.space_value * (1 - filled) + hyper.danger_value * reached**DANGER_POWER
 
 
 @inlined
-def _explore(lesson: Lesson, game: Game, moves: Moves, best: int) -> int:
-    return random_move(game, moves) if chance(game) < lesson.epsilon else best
+def _explore(hyper: Hyperparameters, game: Game, moves: Moves, best: int) -> int:
+    return random_move(game, moves) if chance(game) < hyper.epsilon else best
 
 
 @inlined
@@ -103,14 +110,14 @@ def _copy_row(to: Any, to_row: int, source: Any, source_row: int) -> None:
 
 @kernel
 def learn_network(
-    policy: Deep,
+    policy: NetworkPolicy,
     target: Network,
     replay: Replay,
     batch: Batch,
-    tally: Tally,
+    tally: EpisodeTotals,
     games: Any,
     workspace: Any,
-    lesson: Lesson,
+    hyper: Hyperparameters,
     rounds: int,
 ) -> None:
     """In each round every game makes a move, and the network takes the steps that are due.
@@ -125,20 +132,20 @@ def learn_network(
             game, moves = games[index], moves_for(workspace, index)
             appraise(policy, game, moves)
             best = best_move(moves)
-            slot = _explore(lesson, game, moves, best)
+            slot = _explore(hyper, game, moves, best)
             if game.placements:
-                follower = best if batch.off_policy else slot
+                next_move = best if batch.off_policy else slot
                 at = replay.counts[0] % len(replay.moves)
-                loses = moves.facts[OUTCOME, follower] == LOSES
-                cleared = moves.features[F.ROWS_CLEARED.value, follower]
-                next_reward = lesson.row_values[cleared] + lesson.loss_value * loses
+                loses = moves.facts[OUTCOME, next_move] == LOSES
+                cleared = moves.features[F.ROWS_CLEARED.value, next_move]
+                next_reward = hyper.row_values[cleared] + hyper.loss_value * loses
                 _copy_row(replay.moves, at, replay.last_moves, index)
-                describe(policy, game, moves, follower, replay.followers, at)
-                replay.rewards[at] = replay.last_shaping[index] + lesson.gamma * next_reward
+                describe(policy, game, moves, next_move, replay.next_moves, at)
+                replay.rewards[at] = replay.last_shaping[index] + hyper.gamma * next_reward
                 replay.goes_on[at] = not loses
                 replay.counts[0] += 1
             describe(policy, game, moves, slot, replay.last_moves, index)
-            replay.last_shaping[index] = _shaping(lesson, game, moves, slot)
+            replay.last_shaping[index] = _shaping(hyper, game, moves, slot)
             make_move(game, moves, slot)
             has_ended = game.over or game.placements >= tally.max_pieces
             replay.counts[1] += batch.replay_every > 0 or has_ended
@@ -150,14 +157,14 @@ def learn_network(
         while replay.counts[1] >= max(1, batch.replay_every):
             replay.counts[1] -= max(1, batch.replay_every)
             if replay.counts[0]:
-                _replay_batch(policy.net, target, replay, batch, games[0], lesson)
+                _replay_batch(policy.net, target, replay, batch, games[0], hyper)
         if len(games) == 1 and games[0].placements == 0:
             return
 
 
 @inlined
 def _replay_batch(
-    net: Network, target: Network, replay: Replay, batch: Batch, dice: Game, lesson: Lesson
+    net: Network, target: Network, replay: Replay, batch: Batch, dice: Game, hyper: Hyperparameters
 ) -> None:
     """With no target network, `target` is `net`."""
     size, level = len(batch.picks), replay.level
@@ -166,29 +173,29 @@ def _replay_batch(
             target.parameters[at] = net.parameters[at]
     for row in range(size):
         batch.picks[row] = roll(dice, min(replay.counts[0], len(replay.moves)))
-        _copy_row(batch.inputs, row, replay.followers, batch.picks[row])
+        _copy_row(batch.inputs, row, replay.next_moves, batch.picks[row])
     forward(target, batch.inputs)
     for row in range(size):
         at = batch.picks[row]
         future = level[0] + target.outputs[row, 0] if replay.goes_on[at] else 0.0
-        batch.targets[row, 0] = replay.rewards[at] + lesson.gamma * future - level[0]
+        batch.targets[row, 0] = replay.rewards[at] + hyper.gamma * future - level[0]
         _copy_row(batch.inputs, row, replay.moves, at)
     forward(net, batch.inputs)
     backward(net, batch.inputs, batch.targets)
-    adam_step(net, lesson.rate)
+    adam_step(net, hyper.rate)
     for row in range(size):
         level[0] += batch.level_rate * batch.targets[row, 0] / size
 
 
 @kernel
 def learn_table(
-    policy: Table,
+    policy: TablePolicy,
     visits: NDArray[np.int64],
     last_entries: NDArray[np.int64],
     last_shaping: NDArray[np.float32],
     games: Any,
     workspace: Any,
-    lesson: Lesson,
+    hyper: Hyperparameters,
     rounds: int,
 ) -> None:
     """In each round every game makes a move, and the entry of its move before is updated."""
@@ -202,14 +209,14 @@ def learn_table(
                 entry = last_entries[index]
                 best_q = moves.values[0, best]
                 if moves.facts[OUTCOME, best] == LOSES:
-                    best_q = row_value(policy, moves, best) + lesson.loss_value
-                target = last_shaping[index] + lesson.gamma * best_q
+                    best_q = row_value(policy, moves, best) + hyper.loss_value
+                target = last_shaping[index] + hyper.gamma * best_q
                 visits[entry] += 1
-                alpha = max(lesson.rate, EARLY_VISITS / (EARLY_VISITS + visits[entry]))
+                alpha = max(hyper.rate, EARLY_VISITS / (EARLY_VISITS + visits[entry]))
                 table[entry] += alpha * (target - table[entry])
-            slot = _explore(lesson, game, moves, best)
+            slot = _explore(hyper, game, moves, best)
             last_entries[index] = entry_of(policy, moves, slot)
-            last_shaping[index] = _shaping(lesson, game, moves, slot)
+            last_shaping[index] = _shaping(hyper, game, moves, slot)
             make_move(game, moves, slot)
             if game.over:
                 restart(game)

@@ -27,14 +27,14 @@ from sum21lib.tetris.engine.moves import (
 )
 
 
-class Linear(NamedTuple):
+class LinearPolicy(NamedTuple):
     features: NDArray[np.int64]
     detail: int
     weights: NDArray[np.float32]
     own_weights: NDArray[np.float32]
 
 
-class Table(NamedTuple):
+class TablePolicy(NamedTuple):
     """Q = the reward for the rows cleared + the table's entry for the coarse features."""
 
     features: NDArray[np.int64]
@@ -45,7 +45,7 @@ class Table(NamedTuple):
     row_values: NDArray[np.float32]
 
 
-class Deep(NamedTuple):
+class NetworkPolicy(NamedTuple):
     """Q = the reward for the rows cleared + the network's output."""
 
     features: NDArray[np.int64]
@@ -55,7 +55,7 @@ class Deep(NamedTuple):
     row_values: NDArray[np.float32]
 
 
-def _appraise_linear(policy: Linear, game: Game, moves: Moves) -> None:
+def _appraise_linear(policy: LinearPolicy, game: Game, moves: Moves) -> None:
     survey(game, moves, policy.detail)
     for at in range(0, moves.count, LANES):
         total = spread(0.0)
@@ -67,7 +67,7 @@ def _appraise_linear(policy: Linear, game: Game, moves: Moves) -> None:
 
 
 @inlined
-def entry_of(policy: Table, moves: Moves, slot: int) -> int:
+def entry_of(policy: TablePolicy, moves: Moves, slot: int) -> int:
     entry, last = 0, policy.offsets.shape[1] - 1
     for at in range(len(policy.features)):
         value: Any = np.int64(feature(moves, policy.features[at], slot))
@@ -76,11 +76,11 @@ def entry_of(policy: Table, moves: Moves, slot: int) -> int:
 
 
 @inlined
-def row_value(policy: Table | Deep, moves: Moves, slot: int) -> Any:
+def row_value(policy: TablePolicy | NetworkPolicy, moves: Moves, slot: int) -> Any:
     return policy.row_values[moves.features[F.ROWS_CLEARED.value, slot]]
 
 
-def _appraise_table(policy: Table, game: Game, moves: Moves) -> None:
+def _appraise_table(policy: TablePolicy, game: Game, moves: Moves) -> None:
     survey(game, moves, policy.detail)
     for slot in range(moves.count):
         value = policy.values[entry_of(policy, moves, slot)]
@@ -88,14 +88,22 @@ def _appraise_table(policy: Table, game: Game, moves: Moves) -> None:
 
 
 @inlined
-def describe(policy: Deep, game: Game, moves: Moves, slot: int, inputs: Any, row: int) -> None:
+def describe(
+    policy: NetworkPolicy, game: Game, moves: Moves, slot: int, inputs: Any, row: int
+) -> None:
     """Write one move's inputs in that row."""
     _describe(policy, game, moves, slot, 1, inputs[row], 1)
 
 
 @inlined
 def _describe(
-    policy: Deep, game: Game, moves: Moves, first: int, count: int, inputs: Any, across: int
+    policy: NetworkPolicy,
+    game: Game,
+    moves: Moves,
+    first: int,
+    count: int,
+    inputs: Any,
+    across: int,
 ) -> None:
     """The scaled features, then a switch for each piece to hold. Moves lie side by side."""
     features = len(policy.features)
@@ -109,7 +117,7 @@ def _describe(
             inputs[index((features + piece) * across + move)] = is_held
 
 
-def _appraise_deep(policy: Deep, game: Game, moves: Moves) -> None:
+def _appraise_deep(policy: NetworkPolicy, game: Game, moves: Moves) -> None:
     survey(game, moves, policy.detail)
     net, count = policy.net, moves.count
     _describe(policy, game, moves, 0, count, net.inputs, SLOTS)
@@ -121,9 +129,9 @@ def _appraise_deep(policy: Deep, game: Game, moves: Moves) -> None:
 
 
 _APPRAISERS: dict[type, Any] = {
-    Linear: _appraise_linear,
-    Table: _appraise_table,
-    Deep: _appraise_deep,
+    LinearPolicy: _appraise_linear,
+    TablePolicy: _appraise_table,
+    NetworkPolicy: _appraise_deep,
 }
 
 

@@ -15,16 +15,16 @@ from sum21lib.support.settings import (
     switch,
     whole,
 )
-from sum21lib.tetris.agents.kinds import MOST_UNITS
+from sum21lib.tetris.agents.kinds import MAX_UNITS
 from sum21lib.tetris.engine.game import SEED
 from sum21lib.tetris.engine.mechanics import LOSS_REWARD, PIECE_REWARD, ROW_REWARDS
 from sum21lib.tetris.engine.pieces import PIECE_COUNT
 from sum21lib.tetris.engine.selection import Selection, select
 
 METHODS = ("q-learning", "dqn", "value-iteration")
-FEWEST_PLACEMENTS = 2000
-MOST_TABLE_FEATURES = 4
-MOST_REPLAYED = 14_000_000
+MIN_PLACEMENTS = 2000
+MAX_TABLE_FEATURES = 4
+MAX_REPLAYED = 14_000_000
 """Numbers in the replay memory. More would not fit in a checkpoint."""
 
 _reward = real(-1e9, 1e9)
@@ -149,7 +149,7 @@ class Recipe:
     )
     objective: str = setting(None, help="score or survival", check=one_of(("score", "survival")))
     placements: int = setting(
-        None, help="pieces to learn from", check=whole(FEWEST_PLACEMENTS, 10**12)
+        None, help="pieces to learn from", check=whole(MIN_PLACEMENTS, 10**12)
     )
     episodes: int = setting(
         None, help="dqn: games to learn from, in place of placements", check=whole(20, 10**9)
@@ -179,10 +179,10 @@ class Recipe:
     danger_cost: float = setting(None, help="times (stack height / height)^8", check=_reward)
     keep: str = setting(None, help="the best or last checkpoint", check=one_of(("best", "last")))
     layers: tuple[int, ...] = setting(
-        None, help="hidden units, as 64-64-32", check=_several(whole(1, MOST_UNITS), 1, 8)
+        None, help="hidden units, as 64-64-32", check=_several(whole(1, MAX_UNITS), 1, 8)
     )
     batch: int = setting(None, help="moves in a minibatch", check=whole(1, 10_000))
-    replay_size: int = setting(None, help="moves remembered", check=whole(1, MOST_REPLAYED))
+    replay_size: int = setting(None, help="moves remembered", check=whole(1, MAX_REPLAYED))
     replay_every: int = setting(
         None, help="moves per minibatch; 0 is one per game", check=whole(0, 10**6)
     )
@@ -226,12 +226,12 @@ def recipe_for(method: str = "dqn", hold: bool = False, **chosen: Any) -> Recipe
 
     inputs = len(recipe.features.names) + PIECE_COUNT * hold
     if method == "q-learning":
-        if len(recipe.features.names) > MOST_TABLE_FEATURES:
-            raise InputError(f"a table takes at most {MOST_TABLE_FEATURES} features; dqn takes any")
-    elif inputs + sum(recipe.layers) >= MOST_UNITS:
-        raise InputError(f"the layers and inputs must come to fewer than {MOST_UNITS:,} units")
+        if len(recipe.features.names) > MAX_TABLE_FEATURES:
+            raise InputError(f"a table takes at most {MAX_TABLE_FEATURES} features; dqn takes any")
+    elif inputs + sum(recipe.layers) >= MAX_UNITS:
+        raise InputError(f"the layers and inputs must come to fewer than {MAX_UNITS:,} units")
     elif recipe.replay_size > (
-        most := MOST_REPLAYED // ((inputs + 1) * (2 if method == "dqn" else 3))
+        most := MAX_REPLAYED // ((inputs + 1) * (2 if method == "dqn" else 3))
     ):
         raise InputError(f"with {inputs} inputs, replay_size is at most {most:,}")
     if method == "value-iteration" and (

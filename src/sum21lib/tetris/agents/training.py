@@ -8,7 +8,7 @@ import numpy as np
 from sum21lib.errors import InputError
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import values_of
-from sum21lib.tetris.agents.hazard import CROWD, follow, pieces_played
+from sum21lib.tetris.agents.ensembles import ENSEMBLE_SIZE, follow, pieces_played
 from sum21lib.tetris.agents.jobs import Job
 from sum21lib.tetris.agents.kinds import Agent
 from sum21lib.tetris.agents.learners import learner_for
@@ -18,7 +18,7 @@ from sum21lib.tetris.engine.game import VALIDATION, Setup
 CHECKPOINTS = 20
 HORIZON = 200_000
 """Checkpoints are ranked by the total score of a game that is stopped after this many pieces."""
-MOST_VALIDATION = 200_000
+MAX_VALIDATION = 200_000
 
 
 def train(
@@ -69,10 +69,10 @@ def train(
 
 
 def validate(agent: Agent, setup: Setup, recipe: Recipe) -> dict[str, float]:
-    """A good agent would lose none of the games that there is time for, so follow a crowd."""
+    """A good agent would lose none of the games that there is time for, so follow an ensemble."""
     # An early game lasts about 40 pieces, so either way this is a fortieth of the training.
-    placements = min(MOST_VALIDATION, recipe.episodes or recipe.placements // 40)
-    games = setup.games(min(CROWD, 2 + placements // 1000), recipe.seed, VALIDATION)
+    placements = min(MAX_VALIDATION, recipe.episodes or recipe.placements // 40)
+    games = setup.games(min(ENSEMBLE_SIZE, 2 + placements // 1000), recipe.seed, VALIDATION)
     rates = follow(agent, games, placements, opening=placements // len(games) // 8)
     pieces = pieces_played(rates.losses, HORIZON)
     return {

@@ -3,7 +3,7 @@
 Unlike the Q-learners it uses the model: each of the seven pieces is as likely to come next. The
 discounted chance p of losing from a board is γ × the mean over the pieces of the best move's p,
 and 1 where all moves lose. p spans many powers of ten, so the network learns −log p, on positions
-from a crowd in which tall stacks are as common as low ones.
+from an ensemble in which tall stacks are as common as low ones.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sum21lib.network import adam_step, backward, forward
 from sum21lib.support.compiled import kernel
-from sum21lib.tetris.agents.policies import Deep, appraise, describe
+from sum21lib.tetris.agents.policies import NetworkPolicy, appraise, describe
 from sum21lib.tetris.engine.mechanics import roll
 from sum21lib.tetris.engine.moves import OUTCOME, SAFE, best_move, make_move
 from sum21lib.tetris.engine.pieces import PIECE_COUNT
@@ -37,7 +37,7 @@ class Backups(NamedTuple):
 
 @kernel
 def back_up(
-    policy: Deep, games: Any, spare: Any, workspace: Any, backups: Backups, gamma: float
+    policy: NetworkPolicy, games: Any, spare: Any, workspace: Any, backups: Backups, gamma: float
 ) -> None:
     moves, replies, trial = workspace[0], workspace[1], spare[0]
     for index in range(len(games)):
@@ -64,7 +64,7 @@ def back_up(
             backups.targets[at, rival] = -np.log(gamma * risk / PIECE_COUNT)
 
 
-def fit(policy: Deep, backups: Backups, picks: NDArray[np.int64], rate: float) -> None:
+def fit(policy: NetworkPolicy, backups: Backups, picks: NDArray[np.int64], rate: float) -> None:
     net, inputs = policy.net, backups.inputs[picks].reshape(len(picks) * RIVALS, -1)
     forward(net, inputs)
     targets = backups.targets[picks]

@@ -17,7 +17,7 @@ from sum21lib.errors import InputError
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import declared, setting, settings, values_of, whole
 from sum21lib.support.workers import pool
-from sum21lib.tetris.agents.hazard import CROWD, follow
+from sum21lib.tetris.agents.ensembles import ENSEMBLE_SIZE, follow
 from sum21lib.tetris.agents.jobs import Job
 from sum21lib.tetris.agents.kinds import LinearAgent
 from sum21lib.tetris.engine.features import NAMES
@@ -134,12 +134,12 @@ def _axes(
     """Columns that whiten the differences between the best move and its two nearest rivals."""
     game, differences = Tetris(setup.rules, setup.height, setup.hold), []
     for sample in range(CROWDS_SAMPLED):
-        crowd = setup.games(
-            CROWD, seed, SEARCH, -(generation * CROWDS_SAMPLED + sample + 1) * CROWD
+        ensemble = setup.games(
+            ENSEMBLE_SIZE, seed, SEARCH, -(generation * CROWDS_SAMPLED + sample + 1) * ENSEMBLE_SIZE
         )
-        follow(_agent(features, centre), crowd, 0)  # Leaves stacks of every size.
-        for index in range(CROWD):
-            game.state = crowd[index : index + 1]
+        follow(_agent(features, centre), ensemble, 0)  # Leaves stacks of every size.
+        for index in range(ENSEMBLE_SIZE):
+            game.state = ensemble[index : index + 1]
             options = game.options(features)
             safe = options.features[~options.loses]
             leaders = safe[np.argsort(-safe @ centre, kind="stable")[:3]]
@@ -167,5 +167,5 @@ def _score(
     placements: int,
     candidate: tuple[int, Vector],
 ) -> float:
-    games = setup.games(CROWD, seed, SEARCH, generation * CROWD)
+    games = setup.games(ENSEMBLE_SIZE, seed, SEARCH, generation * ENSEMBLE_SIZE)
     return follow(_agent(features, candidate[1]), games, placements).losses

@@ -22,7 +22,7 @@ NO_CAP = 2**62
 _LARGEST = 1e30
 
 
-class Own(NamedTuple):
+class UserFunction(NamedTuple):
     """A user's function, which fills a row of `moves.own`."""
 
     function: Callable[..., Any]
@@ -32,7 +32,7 @@ class Own(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, own: Sequence[Own], games: NDArray[Any], detail: int) -> None:
+    def __init__(self, own: Sequence[UserFunction], games: NDArray[Any], detail: int) -> None:
         self.own, self.games, self.detail = own, games, detail
         self.moves = np.zeros(max(1, len(games)) if own else 1, MOVES)
         if own:

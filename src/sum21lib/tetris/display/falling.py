@@ -12,7 +12,7 @@ ROWS_PER_LEVEL = 10
 MAX_LEVEL = 20
 SOFT_DROP_SECONDS = 0.03
 LOCK_SECONDS = 0.5
-MOST_LOCK_RESETS = 15
+MAX_LOCK_RESETS = 15
 """Moving a landed piece buys time, but not for ever."""
 
 _KICKS = ((0, 0), (1, 0), (-1, 0), (0, -1), (0, 1))
@@ -115,7 +115,7 @@ class FallingGame:
     def _try(self, pose: Pose) -> bool:
         if not self._fits(pose):
             return False
-        if self._rested and self._resets < MOST_LOCK_RESETS:
+        if self._rested and self._resets < MAX_LOCK_RESETS:
             self._rested, self._resets = 0.0, self._resets + 1
         self.pose = pose
         return True

@@ -16,7 +16,7 @@ from sum21lib.tetris.agents.storage import AgentLike, load_agent
 from sum21lib.tetris.display.scene import Pose, scene_for
 from sum21lib.tetris.engine.game import Tetris
 
-MOST_PIECES = 1000
+MAX_PIECES = 1000
 """Pillow holds every frame in memory until it writes the file."""
 CELL = 18
 FRAMES_PER_PIECE = 3
@@ -53,7 +53,7 @@ def record(
 
     player = load_agent(agent)
     piece_ms = 1000 / checks.real("speed", speed, 0.25, 1000 / SHORTEST_FRAME_MS)
-    max_pieces = checks.whole("max_pieces", max_pieces, 1, MOST_PIECES)
+    max_pieces = checks.whole("max_pieces", max_pieces, 1, MAX_PIECES)
     path = None if out is None else Path(out).expanduser()
     if path and (path.suffix.lower() != ".gif" or path.is_dir()):
         raise InputError(f"a recording needs a file name that ends in .gif, not {path}")

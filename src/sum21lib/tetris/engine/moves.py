@@ -20,17 +20,17 @@ from sum21lib.tetris.engine.mechanics import (
 )
 from sum21lib.tetris.engine.pieces import (
     FULL_ROW,
-    MOST_PLACEMENTS,
+    MAX_PLACEMENTS,
     PLACEMENT_COUNTS,
     PLACEMENTS,
     TALL,
     TALLEST,
 )
 
-SLOTS = 2 * MOST_PLACEMENTS
+SLOTS = 2 * MAX_PLACEMENTS
 """Room for the moves of the current piece and of the one that Hold would bring."""
 
-MOST_OWN = 8
+MAX_OWN = 8
 """Features that a user's functions fill in."""
 _OURS = len(NAMES)
 
@@ -41,7 +41,7 @@ MOVES = record_of(
     [
         ("boards", np.int16, (STORED_ROWS, SLOTS)),  # rows from `reach` up are left stale
         ("features", np.int16, (_OURS, SLOTS)),
-        ("own", np.float32, (MOST_OWN, SLOTS)),
+        ("own", np.float32, (MAX_OWN, SLOTS)),
         ("facts", np.int16, (3, SLOTS)),  # PLACEMENT, LANDING, OUTCOME
         ("values", np.float32, (1, SLOTS)),  # what the agent makes of each move
         ("count", np.int64),
@@ -89,10 +89,10 @@ def _clear(game: Game, moves: Moves, at: int, reach: int, clears: Lanes) -> None
 
 
 @inlined
-def _try_piece(game: Game, moves: Moves, piece: int, follower: int, detail: int) -> None:
+def _try_piece(game: Game, moves: Moves, piece: int, next_piece: int, detail: int) -> None:
     height, reach, table = game.height, moves.reach, PLACEMENTS
     for done in range(0, PLACEMENT_COUNTS[piece], LANES):
-        at, first = moves.count, piece * MOST_PLACEMENTS + done
+        at, first = moves.count, piece * MAX_PLACEMENTS + done
         shape = (
             load(table, 0, first),
             load(table, 1, first),
@@ -107,9 +107,9 @@ def _try_piece(game: Game, moves: Moves, piece: int, follower: int, detail: int)
         measure(moves, at, reach, height, detail)
 
         outcome = sticks_out & (ILLEGAL if game.standard else LOSES)
-        if game.standard and reach >= height - 1 and follower != NO_PIECE:
+        if game.standard and reach >= height - 1 and next_piece != NO_PIECE:
             top_row, second = load(moves.boards, height - 1, at), load(moves.boards, height - 2, at)
-            outcome |= (blocks_entry(top_row, second, follower) != 0) & ~sticks_out & LOSES
+            outcome |= (blocks_entry(top_row, second, next_piece) != 0) & ~sticks_out & LOSES
         lane = load(_LANE_NUMBERS, 0, 0)
         spare = lane > PLACEMENT_COUNTS[piece] - 1 - done
         store(moves.facts, PLACEMENT, at, lane + first)
@@ -133,8 +133,8 @@ def survey(game: Game, moves: Moves, detail: int) -> None:
     for holds in range(1 + (game.hold and game.held != game.piece)):
         if holds:
             moves.first_hold = moves.count
-        follower = NO_PIECE if holds and game.held == NO_PIECE else game.next
-        _try_piece(game, moves, other if holds else game.piece, follower, detail)
+        next_piece = NO_PIECE if holds and game.held == NO_PIECE else game.next
+        _try_piece(game, moves, other if holds else game.piece, next_piece, detail)
 
 
 @kernel

@@ -45,11 +45,11 @@ def _bit_rows(cells: NDArray[np.bool_], column: int) -> list[int]:
 
 # Rows of PLACEMENTS. Its first four hold the piece's own rows as bits, from the bottom.
 TALL, PIECE, ROTATION, COLUMN = range(4, 8)
-MOST_PLACEMENTS = -(-34 // LANES) * LANES
+MAX_PLACEMENTS = -(-34 // LANES) * LANES
 
 
 def _placements() -> tuple[NDArray[np.int16], NDArray[np.int64]]:
-    table = np.zeros((PIECE_COUNT, MOST_PLACEMENTS, 8), np.int16)
+    table = np.zeros((PIECE_COUNT, MAX_PLACEMENTS, 8), np.int16)
     counts = []
     for piece, rotations in enumerate(SHAPES):
         ways = [
@@ -58,12 +58,12 @@ def _placements() -> tuple[NDArray[np.int16], NDArray[np.int64]]:
             for column in range(WIDTH - cells.shape[1] + 1)
         ]
         counts.append(len(ways))
-        table[piece] = ways + ways[-1:] * (MOST_PLACEMENTS - len(ways))  # Fill the spare lanes.
+        table[piece] = ways + ways[-1:] * (MAX_PLACEMENTS - len(ways))  # Fill the spare lanes.
     return np.ascontiguousarray(table.reshape(-1, 8).T), np.array(counts)
 
 
 PLACEMENTS, PLACEMENT_COUNTS = _placements()
-"""A placement is a column of this table; a piece's start at piece × MOST_PLACEMENTS."""
+"""A placement is a column of this table; a piece's start at piece × MAX_PLACEMENTS."""
 
 TALLEST = PLACEMENTS[TALL].reshape(PIECE_COUNT, -1).max(axis=1).astype(np.int64)
 

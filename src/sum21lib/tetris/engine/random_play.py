@@ -4,13 +4,13 @@ from typing import Any
 
 from sum21lib.support.compiled import inlined, kernel
 from sum21lib.tetris.engine.mechanics import Game, landing_row, lock, roll
-from sum21lib.tetris.engine.pieces import MOST_PLACEMENTS, PLACEMENT_COUNTS, PLACEMENTS, TALL
+from sum21lib.tetris.engine.pieces import MAX_PLACEMENTS, PLACEMENT_COUNTS, PLACEMENTS, TALL
 
 
 @inlined
 def _draw(game: Game) -> tuple[int, int]:
     while True:
-        placement = game.piece * MOST_PLACEMENTS + roll(game, PLACEMENT_COUNTS[game.piece])
+        placement = game.piece * MAX_PLACEMENTS + roll(game, PLACEMENT_COUNTS[game.piece])
         row = landing_row(game, placement)
         if not game.standard or row + PLACEMENTS[TALL, placement] <= game.height:
             return placement, row

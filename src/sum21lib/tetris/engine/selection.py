@@ -20,7 +20,7 @@ from sum21lib.tetris.engine.features import (
     UNITS,
     detail_for,
 )
-from sum21lib.tetris.engine.moves import MOST_OWN
+from sum21lib.tetris.engine.moves import MAX_OWN
 
 SETS = {"nine": FEATURES[:9], "classic": FEATURES, "all": ALL_FEATURES, "slopes": SLOPES}
 SETS["seventeen"] = (
@@ -47,7 +47,7 @@ class Selection:
 
     @cached_property
     def units(self) -> NDArray[np.float64]:
-        return np.append(UNITS, np.ones(MOST_OWN))[self.columns]
+        return np.append(UNITS, np.ones(MAX_OWN))[self.columns]
 
     @cached_property
     def detail(self) -> int:
@@ -85,8 +85,8 @@ def select(features: Any) -> Selection:
         else:
             spelling.append(checks.choice("feature", feature, (*SETS, *NAMES)))
             names += SETS.get(feature, [feature])
-    if not names or len(own) > MOST_OWN:
-        raise InputError(f"give at least one feature, and at most {MOST_OWN} of your own")
+    if not names or len(own) > MAX_OWN:
+        raise InputError(f"give at least one feature, and at most {MAX_OWN} of your own")
     return Selection(tuple(dict.fromkeys(names)), own, tuple(spelling))
 
 

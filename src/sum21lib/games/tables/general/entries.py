@@ -20,7 +20,7 @@ from sum21lib.games.tables.general.names import (
 from sum21lib.mdp import Game
 from sum21lib.mdp.tables import paths_to_values
 
-MOST_REORDERED = 4
+MAX_REORDERED = 4
 """A state of up to so many parts may give them in another order."""
 
 
@@ -149,7 +149,7 @@ def _ways(entries: list[Entry], game: Game) -> Iterator[tuple[str, list[Entry]]]
             return
     yield "", entries
     size = len(known[0])
-    for order in list(permutations(range(size)))[1:] if size <= MOST_REORDERED else []:
+    for order in list(permutations(range(size)))[1:] if size <= MAX_REORDERED else []:
         moved = {x: tuple(x[k] for k in order) if len(x) == size else x for x in states}
         note = f"the parts of each state were read in the order {tuple(k + 1 for k in order)}"
         yield note, [entry._replace(state=moved[entry.state]) for entry in entries]

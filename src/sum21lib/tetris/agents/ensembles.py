@@ -1,8 +1,8 @@
 """Estimate how long an agent lasts without waiting for it to lose.
 
 A good agent loses once in tens of thousands of pieces, so whole games are a costly, noisy measure.
-This is the weighted ensemble method (Huber and Kim, 1996). A crowd of games shares one unit of
-probability. Every few pieces the crowd is drawn afresh so that each band of stack sizes has about
+This is the weighted ensemble method (Huber and Kim, 1996). The games of an ensemble share one unit
+of probability. Every few pieces they are drawn afresh so that each band of stack sizes has about
 as many games as any other: the rare tall stacks are copied, the common low ones thinned, and the
 shares adjusted to match. The share that is lost per piece estimates the chance of losing.
 """
@@ -23,12 +23,12 @@ from sum21lib.tetris.engine.mechanics import MAX_HEIGHT, chance, restart
 from sum21lib.tetris.engine.moves import Moves, best_move, make_move, moves_for
 from sum21lib.tetris.engine.pieces import WIDTH
 
-CROWD = 128
+ENSEMBLE_SIZE = 128
 PIECES_PER_ROUND = 2
 BANDS = 2 * MAX_HEIGHT
 
 
-class Crowd(NamedTuple):
+class Ensemble(NamedTuple):
     games: NDArray[Any]
     shares: NDArray[np.float64]
     bands: NDArray[np.int64]
@@ -39,9 +39,9 @@ class Crowd(NamedTuple):
     """Needs a game for each band. Otherwise losses come out about a tenth high: enough to rank."""
 
 
-def crowd_of(games: NDArray[Any], unbiased: bool = False) -> Crowd:
+def ensemble_of(games: NDArray[Any], unbiased: bool = False) -> Ensemble:
     shares, bands = np.full(len(games), 1 / len(games)), np.zeros(len(games), int)
-    return Crowd(games, shares, bands, np.zeros(BANDS), games.copy(), shares.copy(), unbiased)
+    return Ensemble(games, shares, bands, np.zeros(BANDS), games.copy(), shares.copy(), unbiased)
 
 
 class Rates(NamedTuple):
@@ -60,13 +60,13 @@ def pieces_played(losses: float, cap: int) -> float:
 def follow(
     agent: Agent, games: NDArray[Any], placements: int, opening: int = 0, unbiased: bool = False
 ) -> Rates:
-    """Spend about this many placements on a crowd of new `games`.
+    """Spend about this many placements on an ensemble of new `games`.
 
     They start empty, and need time to spread up to the top. So each one's first pieces do not
     count: `opening` of them, or four for each row of the board.
     """
     size, policy = len(games), agent.policy()
-    crowd = crowd_of(games, unbiased)
+    ensemble = ensemble_of(games, unbiased)
     policy = policy._replace(detail=max(policy.detail, CLASSIC))
     workspace = Workspace(agent.functions(), games, policy.detail)
     shortest = 4 * int(games["height"][0])
@@ -78,7 +78,7 @@ def follow(
         while done < end:
             stop_if_abandoned()
             for count in workspace.steps(min(per_call, end - done)):
-                advance(policy, crowd, workspace.moves, done, count, totals)
+                advance(policy, ensemble, workspace.moves, done, count, totals)
                 done += count
     losses, cells_lost, reward = (totals / counted).tolist()
     # Every cell is either cleared or lost with its game, which is less noisy than counting rows.
@@ -92,78 +92,89 @@ def _band(moves: Moves, slot: int) -> int:
 
 
 @inlined
-def _draw_together(crowd: Crowd, occupied: int) -> float:
+def _draw_together(ensemble: Ensemble, occupied: int) -> float:
     """Each band is as likely to be drawn as any other. Returns the sum of the new shares."""
-    games, size = crowd.games, len(crowd.games)
+    games, size = ensemble.games, len(ensemble.games)
     reached, filled, total = chance(games[0]), 0, 0.0
     for index in range(size):
-        band_share = crowd.band_shares[crowd.bands[index]]
-        reached += size / occupied * crowd.shares[index] / band_share
+        band_share = ensemble.band_shares[ensemble.bands[index]]
+        reached += size / occupied * ensemble.shares[index] / band_share
         while filled < size and (filled + 1 <= reached or index == size - 1):
-            crowd.drawn[filled] = games[index]
-            crowd.drawn_shares[filled] = band_share
+            ensemble.drawn[filled] = games[index]
+            ensemble.drawn_shares[filled] = band_share
             total += band_share
             filled += 1
     return total
 
 
 @inlined
-def _draw_by_band(crowd: Crowd, occupied: int) -> float:
+def _draw_by_band(ensemble: Ensemble, occupied: int) -> float:
     """Each band gets a whole number of games, and keeps exactly its share."""
-    games, filled = crowd.games, 0
+    games, filled = ensemble.games, 0
     for band in range(BANDS):
-        band_share = crowd.band_shares[band]
+        band_share = ensemble.band_shares[band]
         if band_share > 0:
             quota = (len(games) - filled) // occupied
             # The offset stays clear of 0, so that rounding cannot leave the last place empty.
             reached, end = filled + 1e-9 + chance(games[0]), filled + quota
             occupied -= 1
             for index in range(len(games)):
-                reached += quota * crowd.shares[index] / band_share * (crowd.bands[index] == band)
-                while filled < end and filled + 1 <= reached and crowd.bands[index] == band:
-                    crowd.drawn[filled] = games[index]
-                    crowd.drawn_shares[filled] = band_share / quota
+                reached += (
+                    quota * ensemble.shares[index] / band_share * (ensemble.bands[index] == band)
+                )
+                while filled < end and filled + 1 <= reached and ensemble.bands[index] == band:
+                    ensemble.drawn[filled] = games[index]
+                    ensemble.drawn_shares[filled] = band_share / quota
                     filled += 1
     return 1.0
 
 
 @inlined
-def _redraw(crowd: Crowd) -> None:
+def _redraw(ensemble: Ensemble) -> None:
     """Systematic resampling."""
-    games, size = crowd.games, len(crowd.games)
+    games, size = ensemble.games, len(ensemble.games)
     for band in range(BANDS):
-        crowd.band_shares[band] = 0
+        ensemble.band_shares[band] = 0
     occupied = 0
     for index in range(size):
-        occupied += crowd.band_shares[crowd.bands[index]] == 0
-        crowd.band_shares[crowd.bands[index]] += crowd.shares[index]
-    total = _draw_by_band(crowd, occupied) if crowd.unbiased else _draw_together(crowd, occupied)
+        occupied += ensemble.band_shares[ensemble.bands[index]] == 0
+        ensemble.band_shares[ensemble.bands[index]] += ensemble.shares[index]
+    total = (
+        _draw_by_band(ensemble, occupied)
+        if ensemble.unbiased
+        else _draw_together(ensemble, occupied)
+    )
     for index in range(size):
         random, dice = games[index].random, games[index].dice
-        games[index] = crowd.drawn[index]
+        games[index] = ensemble.drawn[index]
         games[index].random, games[index].dice = random, dice  # Copies must go their own ways.
-        crowd.shares[index] = crowd.drawn_shares[index] / total
+        ensemble.shares[index] = ensemble.drawn_shares[index] / total
 
 
 @kernel
 def advance(
-    policy: Any, crowd: Crowd, workspace: Any, done: int, count: int, totals: NDArray[np.float64]
+    policy: Any,
+    ensemble: Ensemble,
+    workspace: Any,
+    done: int,
+    count: int,
+    totals: NDArray[np.float64],
 ) -> None:
     """Add up the share that lost, its cells, and the reward. A game that ends starts again."""
     for step in range(done + 1, done + count + 1):
-        for index in range(len(crowd.games)):
+        for index in range(len(ensemble.games)):
             game, moves, share = (
-                crowd.games[index],
+                ensemble.games[index],
                 moves_for(workspace, index),
-                crowd.shares[index],
+                ensemble.shares[index],
             )
             appraise(policy, game, moves)
             slot = best_move(moves)
             totals[2] += share * make_move(game, moves, slot)
-            crowd.bands[index] = 0 if game.over else _band(moves, slot)
+            ensemble.bands[index] = 0 if game.over else _band(moves, slot)
             if game.over:
                 totals[0] += share
                 totals[1] += share * (4 * game.placements - WIDTH * game.rows)
                 restart(game)
         if step % PIECES_PER_ROUND == 0:
-            _redraw(crowd)
+            _redraw(ensemble)

@@ -23,7 +23,7 @@ from sum21lib.tetris import (
     search,
     train,
 )
-from sum21lib.tetris.agents.hazard import CROWD, follow
+from sum21lib.tetris.agents.ensembles import ENSEMBLE_SIZE, follow
 from sum21lib.tetris.agents.learners import (
     EpisodeLearner,
     NetworkLearner,
@@ -59,7 +59,7 @@ def stop_at(fraction):
 @pytest.mark.parametrize(("rules", "height"), [("research", 8), ("standard", 7)])
 def test_the_weighted_ensemble_agrees_with_whole_games(rules, height):
     whole = evaluate("dt10", rules=rules, height=height, games=500)
-    rates = follow(load_agent("dt10"), Setup(rules, height).games(CROWD, 0), 500_000)
+    rates = follow(load_agent("dt10"), Setup(rules, height).games(ENSEMBLE_SIZE, 0), 500_000)
     assert rates.losses == pytest.approx(whole.games_lost / whole.placements, rel=0.2)
     assert rates.rows == pytest.approx(whole.rows / whole.placements, rel=0.01)
     assert rates.reward == pytest.approx(whole.reward_per_piece, rel=0.02)
@@ -222,21 +222,21 @@ def test_the_network_is_paid_the_rewards_that_were_asked_for():
 def test_the_student_preset_replays_once_a_game_and_follows_the_move_played():
     learner = after(2, preset="student", placements=2000)
     assert learner.agent(learner.parameters).sizes.tolist() == [9, 64, 64, 32, 1]
-    assert (learner.replay.followers[:64] == learner.replay.last_moves).all()
+    assert (learner.replay.next_moves[:64] == learner.replay.last_moves).all()
     lost = 0
     for _ in range(30):
         learner.learn(0, 1)
         lost += (learner.games["placements"] == 0).sum()
     assert learner.policy.net.steps[0] == lost > 0
     ours = after(2, epsilon=1)
-    assert (ours.replay.followers[:64] != ours.replay.last_moves).any()
+    assert (ours.replay.next_moves[:64] != ours.replay.last_moves).any()
 
 
 def test_the_student_preset_plays_its_games_in_turn_and_learns_once_after_each():
     learner = EpisodeLearner(Setup(), recipe_for(preset="student", episodes=40, rate=1e-9))
     rewards, pieces = [], 0
     for game in range(40):
-        assert learner.lesson_at(game / 40).epsilon == pytest.approx(0.082 ** (game / 40))
+        assert learner.hyperparameters_at(game / 40).epsilon == pytest.approx(0.082 ** (game / 40))
         before = learner.tally.totals.copy()
         learner.learn(game / 40, 10**6)
         games, played, reward = learner.tally.totals - before

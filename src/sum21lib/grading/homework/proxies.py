@@ -7,7 +7,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from sum21lib.control import agents
-from sum21lib.control.learners import Seat, tables_from
+from sum21lib.control.learners import GameProxy, tables_from
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.grading.homework.drill import LONG, Drill
@@ -27,14 +27,14 @@ class SeatWatcher(Watcher):
     def __init__(
         self,
         game: Game,
-        seat: Seat,
+        proxy: GameProxy,
         table: str | None = None,
         skip: int = 0,
         most_steps: int = 10**9,
     ) -> None:
         """The first `skip` episodes pass unwatched."""
         super().__init__(table)
-        self.game, self.seat, self.skip = game, seat, skip
+        self.game, self.proxy, self.skip = game, proxy, skip
         self.error: BaseException | None = None
         self.results: deque[Any] = deque(maxlen=1)
         self._deals, self._most_steps = 0, most_steps
@@ -45,7 +45,7 @@ class SeatWatcher(Watcher):
         try:
             with self.watching(), suppress(_Enough):
                 self.results.extend(
-                    tables_from(settings, self.seat, seed, float(self.game.mdp.gamma))
+                    tables_from(settings, self.proxy, seed, float(self.game.mdp.gamma))
                 )
         except InputError as error:
             if not self.runs:
@@ -67,16 +67,16 @@ class SeatWatcher(Watcher):
                 return parts(state)
             return *parts(state), *self.game.cell(known), self.game.number(known)
 
-        return Play(steps, range(self.seat.actions), self.game.action_names, indices)
+        return Play(steps, range(self.proxy.actions), self.game.action_names, indices)
 
     def role_of(self, code: CodeType) -> int:
-        if code in (type(self.seat).step.__code__, type(self.seat).deal.__code__):
+        if code in (type(self.proxy).step.__code__, type(self.proxy).deal.__code__):
             return STEP if code.co_name == "step" else RESET
         return OTHER if is_users(code.co_filename) else FOREIGN
 
     def is_game(self, frame: FrameType, owner: Any) -> bool:
         self._deals += frame.f_code.co_name == "deal"
-        return owner is self.seat and self._deals > self.skip
+        return owner is self.proxy and self._deals > self.skip
 
     def is_learners(self, code: CodeType) -> bool:
         """An agent class has no loop of its own, so ours holds it."""
@@ -85,7 +85,7 @@ class SeatWatcher(Watcher):
     def review(self, run: Run, frames: Frames) -> bool:
         if run.steps >= self._most_steps:
             raise _Enough
-        if isinstance(self.seat, Drill):  # Its last stages are needed, however much came before.
+        if isinstance(self.proxy, Drill):  # Its last stages are needed, however much came before.
             done = self._deals > self.skip + LONG or run.steps > 30 * LONG
             done = done or run.has_enough
         else:

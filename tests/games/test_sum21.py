@@ -20,7 +20,7 @@ def games(draw):
 
 
 def test_optimal_values_match_the_reference():
-    path = Path(__file__).with_name("data") / "sum21_optimal_q.csv"
+    path = Path(__file__).parents[1] / "data" / "sum21_optimal_q.csv"
     reference = np.loadtxt(path, delimiter=",", skiprows=1)[:, 2:].reshape(10, 21, 2)
     best = solve(Sum21())
     np.testing.assert_allclose(best.q, reference, atol=1e-11, rtol=0)

@@ -77,7 +77,7 @@ def test_minus_infinity_forbids_a_move_but_never_picks_a_losing_one():
         (lambda x: x, r"returned shape \(\d+, 12\)"),
         (lambda x: None, "returned None"),
         (lambda x: np.full(len(x), np.nan), "NaN"),
-        (lambda x: x[:, 99], r"test_tetris_own.py, line \d+ .*IndexError"),
+        (lambda x: x[:, 99], r"test_own.py, line \d+ .*IndexError"),
     ],
 )
 def test_a_faulty_function_is_named(function, message):

@@ -5,7 +5,7 @@ crosses the whole table in one sweep, where value iteration would move it one st
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from sum21lib.mdp.table import MDP, TERMINAL, Flags, Floats, Ints
 from sum21lib.support.compiled import inlined, kernel
 
-SWEEPS_PER_CHECK, CHECKS_PER_ROUND, MOST_ROUNDS = 4, 6, 100
+SWEEPS_PER_CHECK, CHECKS_PER_ROUND, MAX_ROUNDS = 4, 6, 100
 NARROW = 50
 PRECISION, ROUNDING = 1e-12, 1e-15
 """As shares of the largest value."""
 
 
-class Table(NamedTuple):
+class Transitions(NamedTuple):
     """[state, action, outcome]. The end is numbered after the last state."""
 
     probability: Floats
@@ -46,9 +46,12 @@ class Sweeper:
         _breadth_first(mdp.next_state, self.order, self.numbers)
         after = np.empty(mdp.next_state.shape, np.uint32)
         bandwidth = _renumber(mdp.next_state, self.order, self.numbers, after)
-        self.table, self.numbers = Table(mdp.probability[self.order], after), self.numbers[:-1]
+        self.table, self.numbers = (
+            Transitions(mdp.probability[self.order], after),
+            self.numbers[:-1],
+        )
         # So many rounds cost about as much as one factorization, which then takes over.
-        self.rounds = min(MOST_ROUNDS, 1 + bandwidth // CHECKS_PER_ROUND)
+        self.rounds = min(MAX_ROUNDS, 1 + bandwidth // CHECKS_PER_ROUND)
         self.is_narrow = bandwidth < NARROW
 
     def evaluate(
@@ -159,7 +162,7 @@ def _sweep(chain: Chain, rewards: Floats, values: Floats, new: Floats) -> None:
 
 @kernel
 def _improve(
-    table: Table,
+    table: Transitions,
     rewards: Floats,
     gamma: float,
     margin: Floats,
@@ -215,7 +218,7 @@ def _renumber(next_state: Ints, order: Ints, numbers: Ints, new: NDArray[np.uint
 
 
 @kernel
-def _downstream_first(table: Table, policy: Floats, order: Ints, seen: Flags) -> None:
+def _downstream_first(table: Transitions, policy: Floats, order: Ints, seen: Flags) -> None:
     """Follow the likeliest steps from each state, and list every such path from its end back."""
     found = 0
     for root in range(len(order)):
@@ -228,8 +231,9 @@ def _downstream_first(table: Table, policy: Floats, order: Ints, seen: Flags) ->
 
 
 @inlined
-def _likeliest_step(table: Table, policy: Floats, s: int) -> int:
-    likeliest, highest = s, 0.0
+def _likeliest_step(table: Transitions, policy: Floats, s: int) -> int:
+    likeliest: Any = s
+    highest = 0.0
     for a in range(policy.shape[1]):
         for k in range(table.probability.shape[2] if policy[s, a] else 0):
             chance, after = policy[s, a] * table.probability[s, a, k], table.next_state[s, a, k]
@@ -239,7 +243,7 @@ def _likeliest_step(table: Table, policy: Floats, s: int) -> int:
 
 
 @kernel
-def _list_steps(table: Table, policy: Floats, gamma: float, chain: Chain) -> None:
+def _list_steps(table: Transitions, policy: Floats, gamma: float, chain: Chain) -> None:
     steps = 0
     for row, s in enumerate(chain.states):
         first, staying = steps, 0.0
