@@ -24,6 +24,34 @@ SIZES = ("small", "usual", "large")
 # Rules that no default was tuned on.
 RULES = "--max-card 11 --red-probability 0.3 --bust-above 23 --dealer-sticks-at 18"
 GAME = "Sum21(11, 0.3, 23, 18)"
+MINE = """
+from sum21lib import make_game
+
+def with_count(hand, up_card):
+    return [hand.total / 21, len(hand) / 5, up_card / 10]
+
+def maze(side):
+    def outcomes(state, move):
+        (row, column), (down, right) = state, move
+        for chance, y, x in (0.7, down, right), (0.2, right, down), (0.1, -right, -down):
+            after = min(max(row + y, 0), side - 1), min(max(column + x, 0), side - 1)
+            yield chance, after, -5 if (3 * after[0] + 7 * after[1]) % 11 == 0 else -1
+
+    moves = [(0, 1), (1, 0), (0, -1), (-1, 0)]
+    goal = side - 1, side // 2
+    return make_game(outcomes, start=(0, 0), actions=moves, terminal=goal, gamma=0.995)
+"""
+HOMEWORK = """
+import gymnasium as gym, numpy as np
+env, Q = gym.make("CliffWalkingSlippery-v1"), np.zeros((48, 4))
+for episode in range({n}):
+    s, over = env.reset()[0], False
+    while not over:
+        a = env.action_space.sample() if np.random.rand() < 0.5 else Q[s].argmax()
+        t, r, done, cut, _ = env.step(a)
+        Q[s, a] += 0.1 * (r + 0.95 * Q[t].max() * (not done) - Q[s, a])
+        s, over = t, done or cut
+"""
 
 
 class Feature(NamedTuple):
@@ -37,6 +65,21 @@ FEATURES = {
     "solve": Feature(
         "sums", (11, 23, 60), "solve --bust-above {n} --dealer-sticks-at 9",
         "s.solve(s.Sum21(bust_above={n}, dealer_sticks_at=9))",
+    ),
+    "solve-own": Feature(
+        "squares a side", (20, 120, 400), "solve --env mine.py:maze --side {n} --json",
+        "import mine; s.solve(mine.maze({n})).policy",
+    ),
+    "train-gymnasium": Feature(
+        "episodes", (10**3, 10**5, 10**6), "train q-learning --env FrozenLake8x8-v1 --episodes {n}",
+        "s.train('FrozenLake8x8-v1', 'q-learning', episodes={n}).regret",
+    ),
+    "check": Feature(
+        "episodes", (300, 10**4, 10**6), "check homework.py",
+        "assert s.check_homework('homework.py')",
+    ),
+    "document": Feature(
+        "sections", (2, 20, 200), "report homework.ipynb", "s.build_report('homework.ipynb')",
     ),
     "train": Feature(
         "episodes", (10**4, 10**6, 10**7), f"train backward-sarsa --episodes {{n}} {RULES}",
@@ -61,6 +104,15 @@ FEATURES = {
     "blackjack": Feature(
         "hands", (10**5, 10**7, 10**8), "blackjack train sum-dealer --hidden 12,12 --hands {n}",
         "from sum21lib.blackjack import train; train('sum-dealer', hidden=(12, 12), hands={n})",
+    ),
+    "blackjack-own": Feature(
+        "hands", (10**4, 10**6, 10**7), "blackjack train mine.py:with_count --hands {n}",
+        "import mine; from sum21lib.blackjack import train\n"
+        "train(mine.with_count, hands={n}).ceiling",
+    ),
+    "tetris-student": Feature(
+        "games", (100, 1000, 5000), "tetris train dqn --preset student --episodes {n} --out a.npz",
+        "from sum21lib.tetris import train; train(preset='student', episodes={n})",
     ),
     "tetris-evaluate": Feature(
         "games", (10, 100, 1000), "tetris evaluate dt20 --rules research --height 12 --games {n}",
@@ -102,6 +154,10 @@ def run(name: str, interface: str, size: int, cache: Path) -> str:
         folder = Path(scratch)
         if name == "grade":
             write_class(folder / "class", size)
+        (folder / "mine.py").write_text(MINE)
+        (folder / "homework.py").write_text(HOMEWORK.format(n=size))
+        if name == "document":
+            write_notebook(folder / "homework.ipynb", size)
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
         nbformat.write(notebook, folder / "in.ipynb")
         papermill = "papermill in.ipynb out.ipynb -k python3 -l python --no-progress-bar"
@@ -111,6 +167,13 @@ def run(name: str, interface: str, size: int, cache: Path) -> str:
             "notebook": ["-m", *papermill.split(), "--log-level", "ERROR"],
         }
         return measure([sys.executable, *arguments[interface]], folder, cache)
+
+
+def write_notebook(path: Path, sections: int) -> None:
+    prose = nbformat.v4.new_markdown_cell, "## A part\n\n" + "Words and $x_t^2$. " * 80
+    plot = nbformat.v4.new_code_cell, "import matplotlib.pyplot as plt\nplt.plot([1, 4, 2]);"
+    cells = [make(text) for _ in range(sections) for make, text in (prose, plot)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
 
 
 def write_class(folder: Path, size: int) -> None:

@@ -1,7 +1,7 @@
 """A finite game as a checked table of outcomes, and where play on it can go."""
 
 import hashlib
-from collections import defaultdict
+from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -112,14 +112,16 @@ class MDP(Sized):
         gamma: float = 1.0,
     ) -> "MDP":
         """Build the table from `outcomes(state, action)`. `start` gives the states their shape."""
-        rows, width = [], 1
+        counts, listed, width = [], array("d"), 1
         for s, a in product(range(start.size), range(actions)):
-            rows.append(_merged(outcomes(s, a)))
-            width = max(width, len(rows[-1]))
-            check_size(start.size * actions, width)
-        table = np.array([row + [Outcome(0, TERMINAL, 0)] * (width - len(row)) for row in rows])
-        probability, next_state, reward = table.reshape(-1, actions, width, 3).transpose(3, 0, 1, 2)
-        return cls.packed(probability, next_state, reward, start, gamma)
+            merged = _merged(outcomes(s, a))
+            counts.append(len(merged))
+            for (next_state, reward), probability in merged.items():
+                listed.extend((probability, next_state, reward))
+            if len(merged) >= width:
+                check_size(start.size * actions, width := len(merged))
+        used = np.arange(width) < np.reshape(counts, (-1, actions, 1))
+        return cls._padded(used, np.reshape(listed, (-1, 3)).T, start, gamma)
 
     @classmethod
     def packed(
@@ -127,12 +129,16 @@ class MDP(Sized):
     ) -> "MDP":
         """From tables with impossible outcomes anywhere. `start` gives the states their shape."""
         possible = probability != 0
-        places = possible.cumsum(axis=2)
-        shape = (*places.shape[:2], max(1, places.max()))
-        tables = np.zeros(shape), np.full(shape, TERMINAL), np.zeros(shape)
-        front = np.arange(shape[2]) < places[..., -1:]
-        for table, given in zip(tables, (probability, next_state, reward), strict=True):
-            table[front] = given[possible]
+        counts = possible.sum(axis=2, keepdims=True)
+        columns = [table[possible] for table in (probability, next_state, reward)]
+        return cls._padded(np.arange(max(1, counts.max())) < counts, columns, start, gamma)
+
+    @classmethod
+    def _padded(cls, used: Flags, columns: Any, start: Floats, gamma: float) -> "MDP":
+        """`columns` are the probabilities, next states and rewards for the places that are used."""
+        tables = np.zeros(used.shape), np.full(used.shape, TERMINAL), np.zeros(used.shape)
+        for table, column in zip(tables, columns, strict=True):
+            table[used] = column
         return cls(*tables, start.ravel(), start.shape, gamma)
 
     @property
@@ -314,8 +320,10 @@ def _compiled_peel() -> Callable[..., None]:
     return kernel(_peel)
 
 
-def _merged(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    total: dict[tuple[int, float], float] = defaultdict(float)
+def _merged(outcomes: Iterable[Outcome]) -> dict[tuple[int, float], float]:
+    """The probability of each next state and reward."""
+    total: dict[tuple[int, float], float] = {}
     for probability, next_state, reward in outcomes:
-        total[next_state, reward] += probability
-    return [Outcome(probability, *end) for end, probability in total.items() if probability != 0]
+        if probability != 0:
+            total[next_state, reward] = total.get((next_state, reward), 0) + probability
+    return total

@@ -63,7 +63,7 @@ def record(
 
     def frame(falling: Pose | None, ghost: Pose | None, milliseconds: float) -> Image.Image:
         facts = {"PIECES": f"{game.placements:,}", "AGENT": Path(player.name).stem}
-        banner = ["GAME OVER"] * game.over
+        banner = ["GAME OVER"] if game.over else []
         surface = painter.paint(scene, falling=falling, ghost=ghost, facts=facts, banner=banner)
         picture = Image.frombytes("RGB", surface.size, pygame.image.tobytes(surface, "RGB"))
         indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)

@@ -87,7 +87,8 @@ class _Controls:
                 self.soft_drop = is_down
             elif event.key in _SIDEWAYS:
                 self.arrows = [key for key in self.arrows if key != event.key]
-                self.arrows += [event.key] * is_down
+                if is_down:
+                    self.arrows.append(event.key)
                 self.until_repeat = REPEAT_DELAY
 
     def press(self, key: int, falling: FallingGame) -> None:

@@ -42,7 +42,7 @@ class Setup:
     hold: bool = setting(False, help="allow Hold", check=switch)
 
     def __str__(self) -> str:
-        return f"{self.rules} rules on {WIDTH}×{self.height}{' with Hold' * self.hold}"
+        return f"{self.rules} rules on {WIDTH}×{self.height}{' with Hold' if self.hold else ''}"
 
     def games(self, count: int, seed: int, use: int = TEST, first: int = 0) -> NDArray[Any]:
         """New games, as records for the compiled engine."""
@@ -218,7 +218,7 @@ class Tetris:
         return "\n".join(lines)
 
     def __repr__(self) -> str:
-        return f"<Tetris, {self.setup}: {self.rows:,} rows{', over' * self.over}>"
+        return f"<Tetris, {self.setup}: {self.rows:,} rows{', over' if self.over else ''}>"
 
     def _get(self, name: str) -> int:
         return self.state[name].item()
