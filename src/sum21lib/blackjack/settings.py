@@ -61,8 +61,10 @@ class Settings:
 
     encoding: Any = "sum-dealer-aces"
     """A name of ours, a function of the hand and the up card, or "mine.py:name"."""
-    recipe: str = setting("best", help="best or study", check=one_of(RECIPES))
-    hands: int = setting(None, help="hands for each seed, such as 1e6", check=whole(1, MAX_HANDS))
+    recipe: str = setting("best", help="best, which is ours, or study", check=one_of(RECIPES))
+    hands: int = setting(
+        None, help="how many hands each seed plays, such as 1e6", check=whole(1, MAX_HANDS)
+    )
     hidden: tuple[int, ...] = setting(
         None, help="units in each hidden layer, such as 16,16", check=_layers
     )
@@ -75,10 +77,11 @@ class Settings:
         None, help="the share of the last change that carries over", check=real(0, 0.999)
     )
     aging: bool = setting(None, help="let the rate fall in a straight line to zero", check=switch)
-    batch: int = setting(None, help="decisions in each update", check=whole(1, 4096))
+    batch: int = setting(None, help="how many decisions make one update", check=whole(1, 4096))
     targets: str = setting(
         None,
-        help="fixed (0.9, 0.5, 0.1), or graded by the difference in reward",
+        help="fixed gives 0.9 to the better action and 0.1 to the worse; graded follows the "
+        "difference in reward",
         check=one_of(("fixed", "graded")),
     )
     explore: bool = setting(

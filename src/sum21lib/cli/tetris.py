@@ -9,10 +9,12 @@ from sum21lib import tetris
 from sum21lib.cli.options import Parser, add_json, add_settings, add_workers, given, number
 from sum21lib.cli.output import print_json
 from sum21lib.support.progress import progress_bar
-from sum21lib.support.settings import declared
+from sum21lib.support.reading import spelt
+from sum21lib.support.settings import declared, values_of
 from sum21lib.support.usercode import names_code
 from sum21lib.tetris.agents.evaluation import Series
-from sum21lib.tetris.agents.recipes import Recipe
+from sum21lib.tetris.agents.jobs import as_typed
+from sum21lib.tetris.agents.recipes import Recipe, recipe_for
 from sum21lib.tetris.agents.weight_search import Search, SearchSetup
 from sum21lib.tetris.engine.game import Setup
 
@@ -30,10 +32,12 @@ def add_tetris(group: Parser) -> None:
 
     watch = actions.add_parser("watch", help="watch an agent play, or record it")
     _add_agent(watch)
-    watch.add_argument("--seed", type=number, help="(default: 0)")
+    watch.add_argument("--seed", type=number, help="the number that fixes the pieces (default: 0)")
     watch.add_argument("--speed", type=number, help="pieces per second (default: 4)")
     watch.add_argument("--gif", metavar="FILE", help="record to this file; needs no screen")
-    watch.add_argument("--max-pieces", type=number, help="stop after this many (a GIF: 150)")
+    watch.add_argument(
+        "--max-pieces", type=number, help="stop after this many pieces (default for a GIF: 150)"
+    )
     watch.set_defaults(run=_watch)
 
     evaluate = actions.add_parser("evaluate", help="score an agent over many games")
@@ -45,7 +49,7 @@ def add_tetris(group: Parser) -> None:
 
     benchmark = actions.add_parser("benchmark", help="time the engine with random actions")
     _add_board(benchmark, seed="0")
-    benchmark.add_argument("--games", type=number, help="(default: 1000000)")
+    benchmark.add_argument("--games", type=number, help="how many games to time (default: 1000000)")
     add_json(benchmark)
     benchmark.set_defaults(run=_benchmark)
 
@@ -58,26 +62,49 @@ def add_tetris(group: Parser) -> None:
     train = actions.add_parser("train", help="train an agent by playing")
     train.add_argument("method", metavar="METHOD", help="q-learning, dqn or value-iteration")
     _add_job(train, Setup)
-    add_settings(train, Recipe, "learning (the defaults depend on the method)")
+    add_settings(train, Recipe, "learning (the defaults are listed below)")
+    train.epilog, train.formatter_class = _defaults(), argparse.RawDescriptionHelpFormatter
     train.set_defaults(run=_train)
+
+
+def _defaults() -> str:
+    recipes = {
+        "q-learning": recipe_for("q-learning"),
+        "dqn": recipe_for("dqn"),
+        "student preset": recipe_for(preset="student"),
+        "value-iteration": recipe_for("value-iteration"),
+    }
+    columns = [as_typed(values_of(recipe)) for recipe in recipes.values()]
+    rows = [["defaults:", *recipes]]
+    for name in [*declared(Recipe)][1:-1]:
+        rows.append(
+            [f"  {name.replace('_', '-')}", *(spelt(each.get(name, "")) for each in columns)]
+        )
+    table = "\n".join("".join(cell.ljust(17) for cell in row).rstrip() for row in rows)
+    return f"{table}\n\n--objective survival has other defaults, which --json prints."
 
 
 def _add_board(parser: argparse.ArgumentParser, seed: str) -> None:
     parser.add_argument("--rules", help="standard (default) or research")
     parser.add_argument("--height", type=number, help="rows, from 6 to 24 (default: 20)")
-    parser.add_argument("--seed", type=number, help=f"(default: {seed})")
+    parser.add_argument(
+        "--seed", type=number, help=f"the number that fixes the pieces (default: {seed})"
+    )
 
 
 def _add_agent(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(tetris.AGENT_NAMES)
     parser.add_argument("agent", metavar="AGENT", help=f"a file, mine.py:name, or one of {names}")
-    parser.add_argument("--features", help="your own that the file uses, as mine.py:name")
+    parser.add_argument("--features", help="your own features that the file uses, as mine.py:name")
     add_settings(parser, Setup, "the game (an agent made with Hold keeps it)")
 
 
 def _add_job(parser: argparse.ArgumentParser, setup: type[Setup]) -> None:
     parser.add_argument(
-        "--out", metavar="FILE", required=True, help="the agent; run again to resume after a stop"
+        "--out",
+        metavar="FILE",
+        required=True,
+        help="the file for the agent; run the command again to resume after a stop",
     )
     parser.add_argument("--force", action="store_true", help="replace another agent in FILE")
     parser.add_argument(
@@ -123,7 +150,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     print(f"Played            {result.placements:,} pieces in {result.cpu_seconds:.2f} CPU seconds")
     if args.estimate:
         print(f"Estimated rows    {result.estimate_in_words()}")
-        print("The estimate follows weighted crowds of games; it is not a count of whole games.")
+        print("That is an estimate by the weighted ensemble method, not a count of whole games.")
     elif result.is_lower_bound:
         print("These games give only a lower bound: raise --max-pieces, or add --estimate.")
 

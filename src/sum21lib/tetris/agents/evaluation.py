@@ -30,13 +30,17 @@ GAMES_FOR_A_FUNCTION = 64
 
 @settings
 class Series:
-    games: int = setting(100, help="test games", check=whole(1, 10**10))
-    max_pieces: int = setting(50_000, help="where a game is stopped", check=whole(1, 10**15))
+    games: int = setting(100, help="how many games to play", check=whole(1, 10**10))
+    max_pieces: int = setting(
+        50_000, help="stop a game after this many pieces", check=whole(1, 10**15)
+    )
     seed: int = setting(0, **SEED)
     estimate: bool = setting(
         False, help="also estimate mean rows without waiting for losses", check=switch
     )
-    estimate_pieces: int = setting(10**7, help="to spend on that", check=whole(10**6, 10**13))
+    estimate_pieces: int = setting(
+        10**7, help="how many pieces to spend on the estimate", check=whole(10**6, 10**13)
+    )
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class Evaluation:
 
     def estimate_in_words(self) -> str:
         if self.estimated_rows is None or self.estimated_rows_interval is None:
-            return "none, since no game of the ensembles was lost"
+            return "none, since no game was lost; raise --estimate-pieces"
         mean, low, high = (
             "no upper end" if rows is None else f"{float(f'{rows:.3g}'):,.10g}"
             for rows in (self.estimated_rows, *self.estimated_rows_interval)

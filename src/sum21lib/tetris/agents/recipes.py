@@ -145,56 +145,96 @@ class Recipe:
     """`recipe_for` fills in what is None, by the method, the objective and the preset."""
 
     preset: str = setting(
-        "default", help="or student, the student project's DQN", check=one_of(PRESETS)
+        "default",
+        help="default, or student to copy the student project's DQN",
+        check=one_of(PRESETS),
     )
-    objective: str = setting(None, help="score or survival", check=one_of(("score", "survival")))
+    objective: str = setting(
+        None,
+        help="score plays for the rewards, and survival plays to last",
+        check=one_of(("score", "survival")),
+    )
     placements: int = setting(
-        None, help="pieces to learn from", check=whole(MIN_PLACEMENTS, 10**12)
+        None, help="how many pieces to learn from", check=whole(MIN_PLACEMENTS, 10**12)
     )
     episodes: int = setting(
-        None, help="dqn: games to learn from, in place of placements", check=whole(20, 10**9)
+        None,
+        help="for dqn, how many games to learn from in turn, in place of placements",
+        check=whole(20, 10**9),
     )
     features: Selection = setting(
         None,
-        help="nine, seventeen, all, names or mine.py:name, with + between",
+        help="what the agent sees: sets such as nine, names, or mine.py:name, joined by +",
         check=feature_selection,
     )
-    gamma: float = setting(None, help="discount per piece", check=real(0, 0.9999), label="γ")
-    first_gamma: float = setting(None, help="grows to gamma by halfway", check=real(0, 0.9999))
+    gamma: float = setting(
+        None, help="the discount for each piece", check=real(0, 0.9999), label="γ"
+    )
+    first_gamma: float = setting(
+        None, help="the first discount, which grows to gamma by halfway", check=real(0, 0.9999)
+    )
     epsilon: float = setting(
-        None, help="chance of a random move, at the start", check=real(0, 1), label="ε"
+        None, help="the chance of a random move at the start", check=real(0, 1), label="ε"
     )
-    final_epsilon: float = setting(None, help="what epsilon falls to", check=real(0, 1))
+    final_epsilon: float = setting(
+        None, help="the chance of a random move at the end", check=real(0, 1)
+    )
     epsilon_span: float = setting(
-        None, help="share of the run that it falls for", check=real(0, 1, above_low=True)
+        None,
+        help="the share of the run over which that chance falls",
+        check=real(0, 1, above_low=True),
     )
-    rate: float = setting(None, help="learning rate", check=real(0, 1, above_low=True))
-    rate_decay: float = setting(None, help="share of it lost by the end", check=real(0, 1))
-    piece_reward: float = setting(None, help="for each piece", check=_reward)
+    rate: float = setting(None, help="the learning rate", check=real(0, 1, above_low=True))
+    rate_decay: float = setting(
+        None, help="the share of the rate that is lost by the end", check=real(0, 1)
+    )
+    piece_reward: float = setting(None, help="the training reward for each piece", check=_reward)
     row_rewards: tuple[float, ...] = setting(
-        None, help="for 1 to 4 rows, as 40-100-300-1200", check=_several(_reward, 4, 4)
+        None,
+        help="the training rewards for one to four rows, joined by -",
+        check=_several(_reward, 4, 4),
     )
-    loss_reward: float = setting(None, help="for losing", check=_reward)
-    space_reward: float = setting(None, help="times the share of the board left", check=_reward)
-    danger_cost: float = setting(None, help="times (stack height / height)^8", check=_reward)
-    keep: str = setting(None, help="the best or last checkpoint", check=one_of(("best", "last")))
+    loss_reward: float = setting(None, help="the training reward for losing", check=_reward)
+    space_reward: float = setting(
+        None,
+        help="a reward for each piece, times the share of the board that is free",
+        check=_reward,
+    )
+    danger_cost: float = setting(
+        None, help="a cost for each piece, times (highest column / height)^8", check=_reward
+    )
+    keep: str = setting(
+        None, help="which checkpoint to keep: best or last", check=one_of(("best", "last"))
+    )
     layers: tuple[int, ...] = setting(
-        None, help="hidden units, as 64-64-32", check=_several(whole(1, MAX_UNITS), 1, 8)
+        None,
+        help="the units in each hidden layer, such as 64-64-32",
+        check=_several(whole(1, MAX_UNITS), 1, 8),
     )
-    batch: int = setting(None, help="moves in a minibatch", check=whole(1, 10_000))
-    replay_size: int = setting(None, help="moves remembered", check=whole(1, MAX_REPLAYED))
+    batch: int = setting(None, help="how many moves make one batch", check=whole(1, 10_000))
+    replay_size: int = setting(
+        None, help="how many moves are remembered", check=whole(1, MAX_REPLAYED)
+    )
     replay_every: int = setting(
-        None, help="moves per minibatch; 0 is one per game", check=whole(0, 10**6)
+        None,
+        help="how many moves are played between batches; 0 gives one batch a game",
+        check=whole(0, 10**6),
     )
     target_every: int = setting(
-        None, help="dqn: minibatches per copy to a target network; 0 is none", check=whole(0, 10**9)
+        None,
+        help="for dqn, the batches between copies to a target network; 0 uses none",
+        check=whole(0, 10**9),
     )
-    known_reward: bool = setting(None, help="dqn: add a move's own reward to U", check=switch)
+    known_reward: bool = setting(
+        None, help="for dqn, add a move's own reward to its learned value", check=switch
+    )
     off_policy: bool = setting(
-        None, help="dqn: learn from the best next move, not the one played", check=switch
+        None, help="for dqn, learn from the best next move, not the one played", check=switch
     )
     normalise: bool = setting(
-        None, help="dqn: scale inputs and rewards, and learn a common level", check=switch
+        None,
+        help="for dqn, scale the inputs and rewards, and learn the mean value apart",
+        check=switch,
     )
     seed: int = setting(0, **SEED)
 
@@ -237,5 +277,7 @@ def recipe_for(method: str = "dqn", hold: bool = False, **chosen: Any) -> Recipe
     if method == "value-iteration" and (
         recipe.features.own or not recipe.replay_every * recipe.gamma
     ):
-        raise InputError(f"{method} needs features of ours, and gamma and replay_every above 0")
+        raise InputError(
+            f"{method} takes only our features, and needs gamma and replay_every above 0"
+        )
     return recipe

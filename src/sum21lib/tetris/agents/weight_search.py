@@ -29,7 +29,7 @@ Vector = NDArray[np.float64]
 
 ROWS_PER_PIECE = 4 / WIDTH
 GENERATIONS_PER_STAGE = 6
-CROWDS_SAMPLED = 12
+ENSEMBLES_SAMPLED = 12
 
 
 def _features(name: str, value: Any) -> Selection:
@@ -51,12 +51,18 @@ class SearchSetup(Setup):
 @settings
 class Search:
     features: Selection = setting(
-        "all", help="nine, classic, names or mine.py:name, with + between", check=_features
+        "all",
+        help="what the agent sees: sets such as nine, names, or mine.py:name, joined by +",
+        check=_features,
     )
-    generations: int = setting(60, help="of CMA-ES", check=whole(1, 5000))
-    population: int = setting(48, help="candidates in a generation", check=whole(4, 1000))
+    generations: int = setting(60, help="how many generations to search for", check=whole(1, 5000))
+    population: int = setting(
+        48, help="how many candidates make a generation", check=whole(4, 1000)
+    )
     placements: int = setting(
-        40_000, help="for each candidate, by the last generation", check=whole(1000, 10**6)
+        40_000,
+        help="the pieces that each candidate plays in the last generation",
+        check=whole(1000, 10**6),
     )
     seed: int = setting(0, **SEED)
 
@@ -133,9 +139,12 @@ def _axes(
 ) -> NDArray[np.float64]:
     """Columns that whiten the differences between the best move and its two nearest rivals."""
     game, differences = Tetris(setup.rules, setup.height, setup.hold), []
-    for sample in range(CROWDS_SAMPLED):
+    for sample in range(ENSEMBLES_SAMPLED):
         ensemble = setup.games(
-            ENSEMBLE_SIZE, seed, SEARCH, -(generation * CROWDS_SAMPLED + sample + 1) * ENSEMBLE_SIZE
+            ENSEMBLE_SIZE,
+            seed,
+            SEARCH,
+            -(generation * ENSEMBLES_SAMPLED + sample + 1) * ENSEMBLE_SIZE,
         )
         follow(_agent(features, centre), ensemble, 0)  # Leaves stacks of every size.
         for index in range(ENSEMBLE_SIZE):

@@ -25,7 +25,7 @@ from sum21lib.tetris.engine.selection import numbers_from, select
 
 RULES = ("standard", "research")
 SEED: dict[str, Any] = {
-    "help": "fixes the pieces, and all else",
+    "help": "the number that fixes the pieces and all other chance",
     "check": whole(0, checks.MAX_SEED),
 }
 
@@ -38,8 +38,10 @@ class Setup:
     """Which game is played."""
 
     rules: str = setting("standard", help="standard or research", check=one_of(RULES))
-    height: int = setting(20, help="rows, from 6 to 24", check=whole(6, mechanics.MAX_HEIGHT))
-    hold: bool = setting(False, help="allow Hold", check=switch)
+    height: int = setting(
+        20, help="the rows of the board, from 6 to 24", check=whole(6, mechanics.MAX_HEIGHT)
+    )
+    hold: bool = setting(False, help="let the player hold a piece back", check=switch)
 
     def __str__(self) -> str:
         return f"{self.rules} rules on {WIDTH}×{self.height}{' with Hold' if self.hold else ''}"
