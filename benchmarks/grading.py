@@ -14,11 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sum21lib import MDP, STICK, Game, Sum21, check_game, grade, solve, train
+from sum21lib import Sum21, check_game, grade, solve, train
 from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.diagnosis import Transition, check_play
-from sum21lib.grading.mistakes import Rules, common_mistakes
-from sum21lib.mdp import TERMINAL, Outcome
+from sum21lib.grading.wrong_rules import AlteredSum21, common_wrong_rules
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "grading"))
 from plain_blackjack import ACE_BUG, DEALER_BUG, blackjack
@@ -38,29 +37,8 @@ FIRST_SEED = 100
 """The thresholds for naming a rule were set on seeds below 6."""
 
 
-class WrongGame(Game):
-    """Sum21 with one mistake, for learners to play."""
-
-    def __init__(self, rules: Rules) -> None:
-        sums = np.arange(rules.lowest_player_sum, GAME.bust_above + 1)
-        sticking, (going_on, bust) = rules.sticking(sums), rules.hitting(sums)
-
-        def outcomes(state: int, action: int) -> list[Outcome]:
-            dealer, player = divmod(state, len(sums))
-            if action == STICK:
-                return [Outcome(x, TERMINAL, r) for r, x in enumerate(sticking[dealer, player], -1)]
-            cards = zip(rules.cards, going_on[player], strict=True)
-            return [
-                Outcome(bust[player], TERMINAL, -1),
-                *(Outcome(x, state + c, 0) for c, x in cards),
-            ]
-
-        dealt = np.tile((sums >= 1) & (sums <= GAME.max_card), (GAME.max_card, 1))
-        self.mdp = MDP.tabulate(outcomes, dealt / dealt.sum(), 2)
-
-
 def diagnoses() -> None:
-    for mistake in common_mistakes(GAME):
+    for mistake in common_wrong_rules(GAME):
         named, slowest = 0, 0.0
         for seed in range(20):
             start = time.process_time()
@@ -115,8 +93,8 @@ def accusations() -> None:
         for q in train(GAME, method, seed=seed, **settings).history
     ]
     print(f"right game: of {len(rules)} tables, accused", np.not_equal(rules, None).sum(axis=0))
-    for mistake in common_mistakes(GAME):
-        game = WrongGame(Rules.of(GAME, mistake))
+    for mistake in common_wrong_rules(GAME):
+        game = AlteredSum21.of(GAME, mistake)
         rules = [
             named(train(game, method, seed=seed, **settings).q)
             for method, settings in product(METHODS, SCHEDULES)
@@ -132,7 +110,8 @@ def command(label: str, *arguments: object, folder: Path) -> None:
     line = [sys.executable, "-m", "sum21lib", *map(str, arguments), "--json"]
     done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
     used = sum(os.times()[2:4]) - start
-    print(f"{label}: {used:.2f} s, status {done.returncode}", done.stdout[33:61] * ("300" in label))
+    counts = done.stdout[33:61] if "300" in label else ""
+    print(f"{label}: {used:.2f} s, status {done.returncode}", counts)
 
 
 def files() -> None:

@@ -15,9 +15,9 @@ from pypdf import PdfReader
 from sum21lib import InputError, Sum21, grade_class, grade_folder, make_class, solve, train
 from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
-from sum21lib.grading.mistakes import Rules, common_mistakes
 from sum21lib.grading.owners import Owners
 from sum21lib.grading.rosters import read_roster
+from sum21lib.grading.wrong_rules import AlteredSum21, common_wrong_rules
 from sum21lib.support.settings import values_of
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Easy21 (77),Current Score
@@ -50,6 +50,8 @@ ROSTERS = {
     "Åberg, Zoë\nO'Neil, Sam\nCher\n": ["Åberg, Zoë", "O'Neil, Sam", "Cher"],
     "0071,Zoë Åberg\n0072,Sam O'Neil\n": ["0071", "0072"],
     "RL, spring\n\nStudent ID\tName\n0071\tZoë Åberg\n": ["0071"],
+    "sep=;\nName;ID\nÅberg, Zoë;71\n": ["71"],
+    "id,name,other_ids\n1,Zoë,a; b\n2,Sam,c; d\n": ["1", "2"],
     "student1\nstudent2\n": ["student1", "student2"],
     "alice\nbob\ns3\ns4\n": ["alice", "bob", "s3", "s4"],
 }
@@ -137,7 +139,7 @@ def course(tmp_path_factory):
     made = make_class(folder / "class", roster_of(folder, CANVAS), episodes=30_000)
     games = list(made.games.values())
     learned = train(games[0], "td0", schedule="textbook", episodes=30_000, seed=100)
-    slip = common_mistakes(games[2])[2]
+    slip = common_wrong_rules(games[2])[2]
     own = {
         f"out/strategies/{x}.csv": strategy_csv(solve(games[1]).policy, games[1])
         for x in ("optimal", "q-learning")
@@ -150,7 +152,7 @@ def course(tmp_path_factory):
         "oneilsam_LATE_102_4_out.zip": zipped(
             own | {"out/report.pdf": "", "out/.sum21/a.csv": "", "out/notes.txt": "Hello"}
         ),
-        "liwei_103_5_q.npy": npy(Rules.of(games[2], slip).optimal_q),
+        "liwei_103_5_q.npy": npy(solve(AlteredSum21.of(games[2], slip)).q),
         "liwei_104_6_mine.npy": npy(learned.q),
         "emphxeve_105_7_=a.json": json.dumps(
             values_of(easier) | {"policy": solve(easier).policy.tolist()}
@@ -259,7 +261,7 @@ def test_the_command_writes_the_sheet_and_a_page_each(course, tmp_path, capsys):
     assert (
         "within the range" in text["101"] and "swapped" in text["101"] and "104" not in text["101"]
     )
-    assert "the dealer hits on" in text["103"] and "Dearest mistakes" in text["103"]
+    assert "the dealer hits on" in text["103"] and "Costliest mistakes" in text["103"]
     assert "#emph[x], =Eve" in text["105"]
     assert "No file could be matched" in text["106"]
     assert zipfile.ZipFile(tmp_path / "upload.zip").namelist()[0] == "abergzoe_101_3_feedback.pdf"

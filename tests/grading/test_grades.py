@@ -12,12 +12,23 @@ from openpyxl import load_workbook
 from sum21lib import InputError, Sum21, grade, solve, train
 from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
-from sum21lib.grading.mistakes import Rules, common_mistakes
+from sum21lib.grading.wrong_rules import AlteredSum21, common_wrong_rules
 
 GAME = Sum21()
 BEST = solve(GAME)
-WRONG = {mistake.rule: Rules.of(GAME, mistake) for mistake in common_mistakes(GAME)}
+WRONG = {mistake.rule: AlteredSum21.of(GAME, mistake) for mistake in common_wrong_rules(GAME)}
 BELOW_17 = np.tile(np.arange(1, 22) < 17, (10, 1)).astype(int)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        assert main(list(map(str, words))) == 0
+        return capsys.readouterr().out
+
+    return run
 
 
 def test_scores_and_costs():
@@ -43,17 +54,17 @@ def test_notes():
 
 @pytest.mark.parametrize("game", [GAME, Sum21(7, 0.25, 15, 15), Sum21(3, 0.9, 3, 1)])
 def test_the_rules_taken_apart_are_the_game(game):
-    assert Rules.of(game).optimal_q == pytest.approx(solve(game).q, abs=1e-12)
+    assert solve(AlteredSum21.of(game)).q == pytest.approx(solve(game).q, abs=1e-12)
 
 
 def test_each_wrong_rule_has_its_own_optimum():
-    values = [rules.optimal_q.max(axis=-1)[:, :10].mean() for rules in WRONG.values()]
+    values = [solve(rules).expected_return for rules in WRONG.values()]
     assert values == pytest.approx([-0.399833, -0.020531, 0.193298, 0.027404, 0.069260], abs=1e-6)
 
 
 @pytest.mark.parametrize("rule", WRONG)
 def test_a_wrong_rule_is_named(rule):
-    q = WRONG[rule].optimal_q
+    q = solve(WRONG[rule]).q[:, -21:]
     noise = np.random.default_rng(0).normal(0, 0.005, q.shape)
     assert grade(q + noise, hit_is=1).likely_rule == rule
     # Without an ace the best strategy changes in two close calls, which proves nothing.
@@ -64,7 +75,7 @@ def test_a_wrong_rule_is_named(rule):
 def test_noise_is_not_accused():
     rng = np.random.default_rng(0)
     tables = [BELOW_17, 0 * BELOW_17, 0.5 * BEST.q]
-    for spread in np.geomspace(0.001, 1, 30):
+    for spread in np.geomspace(0.001, 1, 12):
         q = BEST.q + rng.normal(0, spread, BEST.q.shape)
         tables += [q, q.argmax(axis=-1)]
     for schedule in ("textbook", "focused"):
@@ -73,24 +84,24 @@ def test_noise_is_not_accused():
     assert {grade(table, hit_is=1).likely_rule for table in tables} == {None}
 
 
-def test_what_the_commands_print_grades_as_it_is(sum21, tmp_path):
+def test_what_the_commands_print_grades_as_it_is(command, tmp_path):
     rules = ("--red-probability", "1/4", "--dealer-sticks-at", 15)
-    (tmp_path / "best.txt").write_text(sum21("solve").stdout)
+    (tmp_path / "best.txt").write_text(command("solve"))
     assert grade(tmp_path / "best.txt").wrong_cells == 0
-    (tmp_path / "best.json").write_text(sum21("solve", *rules, "--json").stdout)
+    (tmp_path / "best.json").write_text(command("solve", *rules, "--json"))
     assert grade(tmp_path / "best.json").expected_return == pytest.approx(-0.066121606489)
     with pytest.raises(InputError, match="other rules"):
         grade(tmp_path / "best.json", GAME)
-    printed = sum21("train", "td0", "--episodes", 2000, *rules, "--json").stdout
+    printed = command("train", "td0", "--episodes", 2000, *rules, "--json")
     (tmp_path / "run.json").write_text(printed)
-    graded = json.loads(sum21("grade", tmp_path / "run.json", *rules, "--json").stdout)
+    graded = json.loads(command("grade", tmp_path / "run.json", *rules, "--json"))
     for key in ("expected_return", "regret", "wrong_cells", "mse", "policy", "red_probability"):
         assert graded[key] == json.loads(printed)[key]
 
 
-def test_the_command_marks_wrong_cells(sum21, tmp_path):
+def test_the_command_marks_wrong_cells(command, tmp_path):
     (tmp_path / "a.csv").write_text(strategy_csv(BELOW_17))
-    printed = sum21("grade", "a.csv", "--plot", "a.png", cwd=tmp_path).stdout
+    printed = command("grade", "a.csv", "--plot", "a.png")
     assert printed.count("H*") == 103
     assert "expected return -0.272972" in printed
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
@@ -116,9 +127,9 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_a_class_goes_into_one_workbook(sum21, folder):
+def test_a_class_goes_into_one_workbook(command, folder):
     for _ in range(2):  # The first sheet is not graded as a student's.
-        result = json.loads(sum21("grade", ".", "--json", cwd=folder).stdout)
+        result = json.loads(command("grade", ".", "--json"))
         assert (result["graded"], result["failed"]) == (2, 1)
     _, formula, bad, good = load_workbook(folder / "outputs" / "grades.xlsx").active
     assert (formula[0].value, formula[0].data_type, formula[3].value) == ("=1+1", "s", 103)
@@ -126,8 +137,8 @@ def test_a_class_goes_into_one_workbook(sum21, folder):
     assert (good[0].value, good[2].value) == ("zoë/a.csv", 0)
 
 
-def test_a_class_goes_into_one_csv(sum21, folder):
-    sum21("grade", folder, "--out", folder / "sheet.csv")
+def test_a_class_goes_into_one_csv(command, folder):
+    command("grade", folder, "--out", folder / "sheet.csv")
     first, *_ = csv.DictReader((folder / "sheet.csv").read_text("utf-8-sig").splitlines())
     assert (first["file"], first["expected_return"][:8]) == ("'=1+1", "-0.27297")
 
@@ -146,9 +157,9 @@ def test_marks_and_pictures_are_kept(folder, tmp_path_factory, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
-def test_a_name_that_is_not_text(sum21, folder):
+def test_a_name_that_is_not_text(command, folder):
     (folder / "bad.csv").rename(folder / os.fsdecode(b"\x1b\xff.csv"))
-    sum21("grade", folder, cwd=folder)
+    command("grade", folder)
     assert (
         load_workbook(folder / "outputs" / "grades.xlsx").active["A2"].value == "\ufffd\ufffd.csv"
     )

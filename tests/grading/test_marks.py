@@ -18,7 +18,7 @@ from pypdf import PdfReader
 from sum21lib import InputError, Sum21, grade, grade_class, grade_folder, load_variant, solve, train
 from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
-from sum21lib.grading.yardsticks import Yardstick
+from sum21lib.grading.textbook_scores import TextbookScores
 from sum21lib.support.settings import values_of
 
 GAME = Sum21()
@@ -118,7 +118,7 @@ def test_each_method_has_its_own_floors(here):
 
 
 def test_the_floor_of_hits_stays_above_always_sticking():
-    few = Yardstick(GAME, 100, {"td0": [(90, 6), (91, 12), (92, 18)]})
+    few = TextbookScores(GAME, 100, {"td0": [(90, 6), (91, 12), (92, 18)]})
     assert few.floors("td0") == pytest.approx([87.5, 4])
 
 
@@ -247,7 +247,7 @@ def test_a_resubmission_changes_one_student_and_keeps_what_was_typed(here):
         assert len(tables) == 2
         assert load_workbook("grades.xlsx")["Mine"]["A1"].value == "=1+1"
         page = PdfReader("pages/102.pdf").pages[0].extract_text()
-        assert "9.5 of 10" in page and "Good report" in page and "Dearest mistakes" in page
+        assert "9.5 of 10" in page and "Good report" in page and "Costliest mistakes" in page
         names = zipfile.ZipFile("pages/upload.zip").namelist()
         assert names == ["doejane_101_25_feedback.pdf", "mccarthyforwardsam_102_14_feedback.pdf"]
 

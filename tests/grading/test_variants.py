@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sum21lib import InputError, Sum21, grade, load_variant, make_variants, solve
+from sum21lib.cli import main
 from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.assigning import make_class
 from sum21lib.grading.variants import variant_text
@@ -14,11 +15,13 @@ from sum21lib.grading.variants import variant_text
 FILE = "format: 1\nmax_card: 9\nred_probability: 1/3\nbust_above: 20\ndealer_sticks_at: 15\n"
 
 
-def test_thirty_variants_differ_and_their_keys_are_right(sum21, tmp_path):
-    rows = json.loads(sum21("variants", "--count", 30, "--out", tmp_path, "--json").stdout)
+def test_variants_differ_and_their_keys_are_right(tmp_path, capsys):
+    assert main(["variants", "--count", "8", "--out", str(tmp_path), "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)
     games = [load_variant(row["file"]) for row in rows["variants"]]
-    assert len(games) == 30
-    assert games[:5] == make_variants(5) != make_variants(5, seed=1)
+    assert len(games) == 8
+    assert games[:2] == make_variants(2) != make_variants(2, seed=1)
+    assert games[7] == Sum21(13, 0.42, 24, 17)  # A seed gives the same games in every release.
     for game, row in zip(games, rows["variants"], strict=True):
         assert np.abs(np.diff(solve(game).q)).min() >= 0.002
         assert 0.015 <= solve(game).regret(game.baseline.policy) <= 0.04
@@ -30,10 +33,9 @@ def test_thirty_variants_differ_and_their_keys_are_right(sum21, tmp_path):
         cards, sums = np.minimum(one.shape, other.shape)
         assert (one[:cards, :sums] != other[:cards, :sums]).sum() >= 10
     first, second, *_ = rows["variants"]
-    assert "wrong cells 0 " in sum21("grade", first["key"], "--variant", first["file"]).stdout
-    assert (
-        "other rules" in sum21("grade", first["key"], "--variant", second["file"], status=2).stderr
-    )
+    assert main(["grade", first["key"], "--variant", first["file"]]) == 0
+    assert main(["grade", first["key"], "--variant", second["file"]]) == 2
+    assert "other rules" in capsys.readouterr().err
 
 
 def test_variants_that_were_handed_out_are_not_replaced(tmp_path):

@@ -17,7 +17,7 @@ from sum21lib.support.progress import progress_bar
 from sum21lib.support.settings import values_of
 
 if TYPE_CHECKING:
-    from sum21lib.grading.assigning import Class
+    from sum21lib.grading.assigning import Course
     from sum21lib.grading.results import ClassGrades
 
 SHEET = Path("outputs", "grades.xlsx")
@@ -29,40 +29,67 @@ PICTURES = (".png", ".svg")
 
 
 def add_grade(grade: Parser) -> None:
+    grade.description = "Score a strategy against the exact optimum, or mark a folder or a class."
+    grade.epilog = "An argument of the environment is an option too, as in --map-name 8x8."
     add = grade.add_argument
-    add("path", type=Path, metavar="PATH", help="a table's file, a folder or a zip")
-    add("--hit-is", type=int, choices=(0, 1), help="what means hit, where a file does not say")
+    add("path", type=Path, metavar="PATH", help="a file with a table in it, a folder or a zip")
+    add("--hit-is", type=int, choices=(0, 1), help="the number for hit, if the file does not say")
     add(
         "--padding",
         choices=("start", "end"),
-        help="where a spare row or column lies, if a table does not show it",
+        help="where the unused row or column of a padded table is, if the table does not show it: "
+        "start if index 1 means card 1, and end if index 0 does",
     )
-    add("--gamma", type=number, help="the discount (default: the game's)")
-    add("--plot", type=Path, metavar="FILE", help="save one table's heatmap as PNG or SVG")
-    add("--out", type=Path, metavar="FILE", help=f"the XLSX or CSV sheet (default: {SHEET})")
-    add = grade.add_argument_group("a class").add_argument
-    add("--class", dest="course", type=Path, metavar="FOLDER", help="as variants --roster made it")
-    add("--feedback", type=Path, metavar="FOLDER", help="write a page for each student here")
-    add("--gradebook", type=Path, metavar="FILE", help="write the CSV for Canvas or Moodle")
+    add("--gamma", type=number, help="the discount that you learned with (default: the game's)")
+    add("--plot", type=Path, metavar="FILE", help="draw the table into this PNG or SVG file")
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help=f"the XLSX or CSV sheet for the results of many tables (default: {SHEET})",
+    )
+    add = grade.add_argument_group("marking a class").add_argument
+    add(
+        "--class",
+        dest="course",
+        type=Path,
+        metavar="FOLDER",
+        help="the folder that sum21 variants --roster made, or a list of students who share a game",
+    )
+    add("--feedback", type=Path, metavar="FOLDER", help="write a PDF for each student here")
+    add("--gradebook", type=Path, metavar="FILE", help="write the marks for Canvas or Moodle")
     add("--rubric", type=Path, metavar="FILE", help="the points (default: the class's rubric.yaml)")
     switch: dict[str, Any] = {"action": "store_const", "const": True}
-    add("--run-code", **switch, help="check each student's scripts and notebooks, in a sandbox")
-    add("--no-sandbox", **switch, help="run their code with your own rights, at your own risk")
-    add("--episodes", type=number, help="of the textbook learners (default: the roster's)")
+    add("--run-code", **switch, help="check each student's scripts and notebooks in a sandbox")
+    add("--no-sandbox", **switch, help="let their code do all that you can, at your own risk")
+    add(
+        "--episodes",
+        type=number,
+        help="compare with correct learners that train for this long (default: as in the roster)",
+    )
     options.add_game(grade)
-    grade.epilog = "An argument of the environment is an option too: --map-name 8x8."
     options.add_json(grade)
     grade.set_defaults(run=_grade, parameters={})
 
 
 def add_variants(variants: Parser) -> None:
+    variants.description = (
+        "Make up to 400 versions of Sum21 that are about equally hard, each with an answer key. "
+        "Variants that are already in the folder never change."
+    )
     add = variants.add_argument
-    add("--roster", type=Path, metavar="FILE", help="from Canvas or Moodle, or a plain list")
-    add("--count", type=number, help="how many (default: one for each student, or else 30)")
-    add("--seed", type=number, help="another seed gives another set (default: 0)")
-    add("--episodes", type=number, help="that students are to learn from (default: 100000)")
+    add("--roster", type=Path, metavar="FILE", help="a Canvas or Moodle export, or a list of names")
+    add("--count", type=number, help="how many to make (default: one for each student, or else 30)")
+    add("--seed", type=number, help="another seed gives other variants (default: 0)")
+    add("--episodes", type=number, help="how long students are to train (default: 100000)")
     add("--starter", action="store_true", help="make each student a folder of notebooks to fill in")
-    add("--out", type=Path, default=VARIANTS, metavar="FOLDER", help=f"(default: {VARIANTS})")
+    add(
+        "--out",
+        type=Path,
+        default=VARIANTS,
+        metavar="FOLDER",
+        help=f"where to write them (default: {VARIANTS})",
+    )
     options.add_json(variants)
     variants.set_defaults(run=_variants)
 
@@ -124,17 +151,19 @@ def _grade_many(args: Namespace, game: Game | None) -> None:
     sheet = args.out or SHEET
     check_sheet(sheet)
     ours = given(args, "variant", "feedback", "gradebook", "rubric") | csv_paths(sheet)
-    how = given(args, "gamma", "hit_is", "padding", "episodes", "rubric", "run_code")
-    how["skip"] = [Path(path) for path in ours.values()]
-    (_grade_class if args.course else _grade_folder)(args, game, sheet, how)
+    settings = given(args, "gamma", "hit_is", "padding", "episodes", "rubric", "run_code")
+    settings["skip"] = [Path(path) for path in ours.values()]
+    (_grade_class if args.course else _grade_folder)(args, game, sheet, settings)
 
 
-def _grade_folder(args: Namespace, game: Game | None, sheet: Path, how: dict[str, Any]) -> None:
+def _grade_folder(
+    args: Namespace, game: Game | None, sheet: Path, settings: dict[str, Any]
+) -> None:
     from sum21lib.grading.classes import grade_folder
     from sum21lib.grading.sheets import write_sheet
 
     with progress_bar("grading") as progress:
-        rows = grade_folder(args.path, game, progress=progress, **how)
+        rows = grade_folder(args.path, game, progress=progress, **settings)
     write_sheet(sheet, rows, tuple(rows[0]))
     graded = [row for row in rows if not row["error"]]
     if args.json:
@@ -146,7 +175,7 @@ def _grade_folder(args: Namespace, game: Game | None, sheet: Path, how: dict[str
     print(*_remarks(rows, "notes", "error"), total, sep="\n")
 
 
-def _grade_class(args: Namespace, game: Any, sheet: Path, how: dict[str, Any]) -> None:
+def _grade_class(args: Namespace, game: Any, sheet: Path, settings: dict[str, Any]) -> None:
     from sum21lib.grading.assigning import load_class
     from sum21lib.grading.carrying import csv_paths, read_earlier
     from sum21lib.grading.classes import grade_class
@@ -157,13 +186,13 @@ def _grade_class(args: Namespace, game: Any, sheet: Path, how: dict[str, Any]) -
         check_gradebook(args.gradebook)
         if args.gradebook.resolve() in (x.resolve() for x in csv_paths(sheet).values()):
             raise InputError(
-                f"{args.gradebook} is a part of the sheet: give the gradebook another name"
+                f"{args.gradebook} is already used by --out: give the gradebook another name"
             )
     if args.run_code:  # A slip in the sheet should not show only after the long wait.
         read_earlier(sheet, [student.id for student in load_class(args.course).students])
     with progress_bar("grading") as progress:
-        how |= {"sandbox": not args.no_sandbox, "progress": progress}
-        grades = grade_class(args.path, args.course, game, **how)
+        settings |= {"sandbox": not args.no_sandbox, "progress": progress}
+        grades = grade_class(args.path, args.course, game, **settings)
     grades.save(sheet)
     if args.feedback:
         with progress_bar("feedback") as progress:
@@ -192,7 +221,7 @@ def _summary(grades: "ClassGrades") -> Iterator[str]:
     marked, total = sum(row["mark"] is not None for row in grades.marks), grades.rubric.total
     yield f"{marked:,} of {len(grades.marks):,} students have a mark, out of {total:g}"
     if waiting := sum(bool(row["to_do"]) for row in grades.marks):
-        yield f"{waiting:,} need you: see to_do among the marks, type there, and run this again"
+        yield f"marks for you to finish: {waiting:,} (see to_do, fill the blanks, and run again)"
 
 
 def _variants(args: Namespace) -> None:
@@ -237,7 +266,7 @@ def _variants(args: Namespace) -> None:
         print(f"each student's starter is in {args.out / STARTERS}")
 
 
-def _starters(made: "Class") -> dict[str, Path]:
+def _starters(made: "Course") -> dict[str, Path]:
     """By the student's id. One that is there already may have been edited, and stays."""
     from sum21lib.games.sum21 import Sum21
     from sum21lib.grading.assigning import STARTERS
@@ -256,18 +285,13 @@ def _starters(made: "Class") -> dict[str, Path]:
 
 
 def _remarks(rows: list[dict[str, Any]], *kinds: str) -> list[str]:
-    parts = (
-        (
-            row.get("id"),
-            row["file"],
-            row["table"],
-            LABELS.get(kind, kind.replace("_", " ")),
-            row[kind],
-        )
-        for row in rows
-        for kind in filter(row.get, kinds)
-    )
-    return [": ".join(filter(None, each)) for each in parts]
+    lines = []
+    for row in rows:
+        for kind in filter(row.get, kinds):
+            label = LABELS.get(kind, kind.replace("_", " "))
+            parts = row.get("id"), row["file"], row["table"], label, row[kind]
+            lines.append(": ".join(filter(None, parts)))
+    return lines
 
 
 def _print_table(rows: list[dict[str, Any]], names: tuple[str, ...]) -> None:

@@ -16,8 +16,8 @@ from sum21lib.games.tables.writing import strategy_csv
 from sum21lib.grading.gradebooks import needed_for_import, system_of
 from sum21lib.grading.rosters import PARTICIPANT, Columns, Student, read_roster, words
 from sum21lib.grading.sheets import LARGEST_SHEET, csv_bytes
+from sum21lib.grading.textbook_scores import EPISODES, Task, checked_episodes, textbook_scores
 from sum21lib.grading.variants import MAX_VARIANTS, fresh_variants, load_variant, variant_text
-from sum21lib.grading.yardsticks import EPISODES, Task, checked_episodes, yardsticks
 from sum21lib.mdp import solve
 from sum21lib.support import checks
 from sum21lib.support.outputs import claimed
@@ -30,17 +30,17 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Class:
+class Course:
     folder: Path
     students: list[Student]
     games: dict[str, Sum21]
     files: dict[str, str]
-    """Both by the variant's name. Paths start from the folder."""
+    """The games and their files go by the variant's name. Paths are relative to the folder."""
     exported: dict[str, Columns]
     """Each student's row in the list that they came from, by their id."""
     new: int = 0
     joined: int = 0
-    """The variants that were made just now, and the students who were given one."""
+    """How many variants were made just now, and how many students were given one."""
 
     def task_of(self, student: Student, otherwise: Sum21, episodes: int | None = None) -> Task:
         """A student without a variant plays `otherwise`."""
@@ -58,7 +58,7 @@ def variant_of(student: Student) -> str:
     return Path(student.columns.get("variant", "")).name.removesuffix(".yaml")
 
 
-def load_class(path: Path) -> Class:
+def load_class(path: Path) -> Course:
     """A class's folder, or a roster alone."""
     folder, roster = (path.parent, path) if path.is_file() else (path, path / ROSTER)
     students = read_roster(roster) if roster.exists() else []
@@ -72,7 +72,7 @@ def load_class(path: Path) -> Class:
             raise InputError(f"{folder} has two different files named {file.name}: remove one")
     files = {x.stem: x.relative_to(folder).as_posix() for x in found}
     exported = {x.id: x.columns for x in students} if roster.name != ROSTER else _exported(folder)
-    return Class(folder, students, games, files, exported)
+    return Course(folder, students, games, files, exported)
 
 
 def _exported(folder: Path) -> dict[str, Columns]:
@@ -91,7 +91,7 @@ def make_class(
     seed: int = 0,
     episodes: int | None = None,
     progress: Progress = silent,
-) -> Class:
+) -> Course:
     """Make `count` variants in `out`, or one for each student who has none, as far as they go."""
     count = None if count is None else checks.whole("count", count, 1, MAX_VARIANTS)
     episodes = None if episodes is None else checked_episodes(episodes)
@@ -99,7 +99,7 @@ def make_class(
     with claimed(out, "variants") as outputs:
         made = load_class(Path(out))
         if episodes and not (joining or made.students):
-            raise InputError("episodes are for a class: give a roster too")
+            raise InputError("episodes sets the students' training budget, so give a roster too")
         _enrol(made, joining)
         waiting = [student for student in made.students if not variant_of(student)]
         for student in made.students:
@@ -119,17 +119,17 @@ def make_class(
         for student in made.students:
             student.columns["episodes"] = student.columns.get("episodes") or str(budget)
         if episodes and set(map(typed, usual)) - {episodes}:
-            _log.warning("those who were there keep their episodes, which %s holds", ROSTER)
+            _log.warning("students who were already listed keep the episodes in %s", ROSTER)
         if made.students:
             files[ROSTER] = _roster_csv(made.students)
             files[EXPORT] = json.dumps(made.exported, indent=1).encode()
             tasks = {made.task_of(student, Sum21()) for student in made.students}
-            yardsticks(tasks, made.folder, lambda done: progress((1 + 3 * done) / 4))
+            textbook_scores(tasks, made.folder, lambda done: progress((1 + 3 * done) / 4))
         outputs.deliver(files)
     return made
 
 
-def _enrol(made: Class, joining: list[Student]) -> None:
+def _enrol(made: Course, joining: list[Student]) -> None:
     """Someone who is there already keeps their id and their variant."""
     for new, old in zip(joining, _enrolled_as(joining, made.students), strict=True):
         if old is None:
@@ -184,12 +184,12 @@ def _name_of(student: Student) -> tuple[str, ...]:
 
 
 def _has_number(student: Student) -> bool:
-    """One that lasts, which Moodle's number for one assignment does not."""
+    """Whether they have a lasting id. Moodle's participant number holds for one assignment."""
     own = set(student.ids) - {student.name, student.email}
     return any(not each.startswith(PARTICIPANT) for each in own)
 
 
-def _add_variants(made: Class, more: int, seed: int, progress: Progress) -> dict[str, bytes]:
+def _add_variants(made: Course, more: int, seed: int, progress: Progress) -> dict[str, bytes]:
     """The files of all variants, old and new. A key states its rules, so it grades by itself."""
     files = {name: (made.folder / name).read_bytes() for name in made.files.values()}
     numbers = [int(x[1]) for name in made.games if (x := re.fullmatch(r"variant-(\d+)", name))]
@@ -206,7 +206,7 @@ def _add_variants(made: Class, more: int, seed: int, progress: Progress) -> dict
 
 
 def _roster_csv(students: list[Student]) -> bytes:
-    """With any columns that the marker added."""
+    """The roster as CSV, with any columns that the instructor added."""
     rows = [
         dict.fromkeys(("id", "variant", "name", "email", "other_ids", "episodes"))
         | x.columns

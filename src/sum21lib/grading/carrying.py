@@ -46,14 +46,14 @@ def csv_paths(path: Path) -> dict[str, Path]:
 
 
 def read_earlier(path: Path, ids: Collection[str]) -> dict[str, list[Row]]:
-    """The rows of each sheet. There are none if it is no sheet of these students'."""
+    """The rows of each sheet, or nothing if the file is not about these students."""
     if not path.is_file():
         return {}
     if path.suffix.lower() == ".csv":
         paths = {title: each for title, each in csv_paths(path).items() if each.is_file()}
-        cells = {x: read_sheets(each, COLUMNS[x].__contains__)[""] for x, each in paths.items()}
+        cells = {x: read_sheets(each)[""] for x, each in paths.items()}
     else:
-        cells = read_sheets(path, bool)
+        cells = read_sheets(path)
     found = {title: _under_headings(cells.get(title, []), title) for title in COLUMNS}
     # A spreadsheet takes an id for a number, and drops its zeros or adds a point.
     known = {form: id for id in ids for form in (id.lstrip("0"), f"{id}.0")} | {x: x for x in ids}
@@ -61,12 +61,12 @@ def read_earlier(path: Path, ids: Collection[str]) -> dict[str, list[Row]]:
     if named.isdisjoint(known):
         return {}
     if strangers := sorted(named - known.keys()):
-        _log.warning("%s has rows for ids that the class lacks: %s", path, ", ".join(strangers))
+        _log.warning("%s has rows for ids outside the class: %s", path, ", ".join(strangers))
     sheets = {}
     for title, rows in found.items():
         try:
             if rows is None:
-                raise InputError("its headings are not ours: put them back, or rename the sheet")
+                raise InputError("its headings were changed: put them back, or rename the sheet")
             sheets[title] = [
                 dict.fromkeys(COLUMNS[title]) | _parsed(row, title) | {"id": known.get(row["id"])}
                 for row in rows
@@ -122,8 +122,10 @@ def merged(
     rows = []
     for id in before | now:
         old, new = before[id], now[id]
-        prints = {row["fingerprint"] for row in old}
-        if new and all(x.get("verdict") == NOT_RUN and x["fingerprint"] in prints for x in new):
+        fingerprints = {row["fingerprint"] for row in old}
+        if new and all(
+            x.get("verdict") == NOT_RUN and x["fingerprint"] in fingerprints for x in new
+        ):
             rows += old  # The code is the same, so its verdicts hold.
             continue
         kept = [x for x in old if x["file"] and not any(p in seen for p in paths_of(x))]
@@ -167,7 +169,7 @@ def _not_replaced(older: list[Row], newer: list[Row], owners: Owners) -> list[Ro
 
     names = {each for row in newer for each in (name(row), unnumbered(name(row)))}
     subjects = set(map(subject, newer))
-    # A file that was not checked may be the mended form of any that failed.
+    # A file that was not checked may be the corrected form of any that failed.
     is_open = any(row.get("verdict") == UNCHECKED and not row["method"] for row in newer)
     return [
         row
@@ -178,7 +180,7 @@ def _not_replaced(older: list[Row], newer: list[Row], owners: Owners) -> list[Ro
 
 
 def _pass_on_typed(gone: list[Row], heirs: list[Row], ours: Collection[str]) -> None:
-    """The cells in the marker's own columns go to the row that is most like their own."""
+    """Move what the instructor typed in rows that are gone to the most similar new row."""
     for row in gone if heirs else []:
         heir = max(
             heirs, key=lambda x: [x.get(n) == row.get(n) for n in ("method", "file", "table")]

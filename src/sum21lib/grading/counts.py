@@ -34,13 +34,15 @@ class Event(NamedTuple):
     """Whether it is the same thing in every cell, so that their counts may be added up."""
 
 
-class Finding(NamedTuple):
+class Deviation(NamedTuple):
+    """How far one count is from what the rules give, and a sentence that says so."""
+
     surprise: float
     """A log likelihood ratio, less the log of the number of tests that it was picked from."""
     text: str
 
 
-def findings(events: Sequence[Event]) -> list[Finding]:
+def deviations(events: Sequence[Event]) -> list[Deviation]:
     """The most surprising count of each event, most surprising first.
 
     Under the true chances, any of them passes log(1/α) with probability at most α.
@@ -48,7 +50,7 @@ def findings(events: Sequence[Event]) -> list[Finding]:
     tested = [event for event in events if event.calls.any()]
     found = [max(_poolings(event), key=lambda each: each.surprise) for event in tested]
     found.sort(key=lambda each: -each.surprise)
-    return [Finding(surprise - np.log(len(found)), text) for surprise, text in found]
+    return [Deviation(surprise - np.log(len(found)), text) for surprise, text in found]
 
 
 def log_likelihood(counts: Floats, chances: Floats) -> float:
@@ -57,7 +59,7 @@ def log_likelihood(counts: Floats, chances: Floats) -> float:
     return float((counts[seen] * np.log(np.maximum(chances[seen], IMPOSSIBLE))).sum())
 
 
-def _poolings(event: Event) -> Iterator[Finding]:
+def _poolings(event: Event) -> Iterator[Deviation]:
     """The worst count in all, along each axis, and cell by cell."""
     words, seen, calls, chance, pools = event
     ratios = TILTS * seen[..., None] - calls[..., None] * np.log1p(
@@ -77,7 +79,7 @@ def _poolings(event: Event) -> Iterator[Finding]:
         tally = f"in {happened[worst]:,.0f} of {tried[worst]:,.0f} calls"
         expected = _about(due[worst], tried[worst])
         text = f"{words(place)} {tally}; the rules give {expected}."
-        yield Finding(float(surprise[worst]), text)
+        yield Deviation(float(surprise[worst]), text)
 
 
 def _about(due: float, calls: float) -> str:

@@ -11,11 +11,11 @@ import numpy as np
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import HIT, STICK, Sum21
-from sum21lib.grading.counts import Finding, findings
-from sum21lib.grading.mistakes import Mistake, Rules, all_mistakes
-from sum21lib.grading.outcomes import CONTRACT, Outcomes
-from sum21lib.grading.play import Play, Transition, deal_events
+from sum21lib.grading.counts import Deviation, deviations
+from sum21lib.grading.outcomes import CONTRACT, OutcomeCounts
+from sum21lib.grading.play import PlayCounts, Transition, deal_events
 from sum21lib.grading.samples import Step, first_cards, sample
+from sum21lib.grading.wrong_rules import AlteredSum21, WrongRule, all_wrong_rules
 from sum21lib.mdp import Game
 from sum21lib.support import checks
 
@@ -27,8 +27,8 @@ LIMIT = log(3 / FALSE_ALARM)
 """The surprise that fails a game. The counts, the known rules and the deal have a third each."""
 POOR_FIT = log(10)
 """The surprise that keeps a rule from being named."""
-PRICE_OF_A_MISTAKE = 10
-"""The gain in log-likelihood that earns a mistake its place in a diagnosis.
+PRICE_OF_A_RULE = 10
+"""The gain in log-likelihood that earns a wrong rule its place in a diagnosis.
 
 Each further one costs more, since a few together can mimic a rule that is not known.
 """
@@ -100,12 +100,12 @@ def _check_sum21(step: Step, game: Sum21, deals: list[Any], samples: int) -> Dia
 
 def _check_other(step: Step, game: Game, deals: list[Any], samples: int | None) -> Diagnosis:
     """No wrong rules are known, so the first clear fault ends the check."""
-    outcomes = Outcomes(step, game)
+    outcomes = OutcomeCounts(step, game)
     most = outcomes.usual_samples() if samples is None else np.full(len(outcomes.pairs), samples)
     for more in np.diff(np.outer(LOOKS, most).astype(np.int64), axis=0):
         outcomes.take(more)
-        never = [Finding(inf, text) for text in outcomes.nonsense.values()]
-        if evidence := _evidence(never or findings([*outcomes.events()])):
+        never = [Deviation(inf, text) for text in outcomes.nonsense.values()]
+        if evidence := _evidence(never or deviations([*outcomes.events()])):
             break
     evidence += _evidence(outcomes.deal_faults(deals))
     return Diagnosis(not evidence, [], evidence, outcomes.calls)
@@ -118,65 +118,67 @@ def check_play(
 ) -> Diagnosis:
     """Check a game from whatever was played in it. `deals` are first (dealer, player) states."""
     game = Sum21() if game is None else game
-    play = Play(transitions, game)
-    found = _findings(play, Rules.of(game), BOTH)
+    play = PlayCounts(transitions, game)
+    found = _play_deviations(play, AlteredSum21.of(game), BOTH)
     evidence = _evidence(found)
     rules: list[str] = []
     if evidence or _known_rules_surprise(play) > LIMIT:
-        evidence = evidence or [finding.text for finding in found[:2]]
+        evidence = evidence or [each.text for each in found[:2]]
         rules, explained = _explain(play)
         if rules and not explained:
             evidence.append("Sticking is also wrong, in a way that no known rule accounts for.")
-    if faults := _evidence(findings([*deal_events(deals, game)])):
+    if faults := _evidence(deviations([*deal_events(deals, game)])):
         rules.append("the first cards are dealt wrongly")
         evidence.append(faults[0])
     return Diagnosis(not evidence, rules, evidence, play.calls)
 
 
-def _evidence(found: list[Finding]) -> list[str]:
-    return [finding.text for finding in found[:MAX_EVIDENCE] if finding.surprise > LIMIT]
+def _evidence(found: list[Deviation]) -> list[str]:
+    return [each.text for each in found[:MAX_EVIDENCE] if each.surprise > LIMIT]
 
 
-def _findings(play: Play, rules: Rules, actions: Collection[int]) -> list[Finding]:
+def _play_deviations(
+    play: PlayCounts, rules: AlteredSum21, actions: Collection[int]
+) -> list[Deviation]:
     nonsense = [text for action, text in play.nonsense.items() if action in actions]
-    never = [Finding(inf, f"{text}, which the rules never give.") for text in nonsense]
-    return never + findings([*play.events(rules, actions)])
+    never = [Deviation(inf, f"{text}, which the rules never give.") for text in nonsense]
+    return never + deviations([*play.events(rules, actions)])
 
 
-def _known_rules_surprise(play: Play) -> float:
-    """A known mistake shifts many counts a little, which shows long before any one count does."""
-    game, known = play.game, all_mistakes(play.game)
-    best = max(play.log_likelihood(Rules.of(game, mistake), BOTH) for mistake in known)
-    return best - play.log_likelihood(Rules.of(game), BOTH) - log(len(known))
+def _known_rules_surprise(play: PlayCounts) -> float:
+    """A known wrong rule shifts many counts a little, which shows before any one count does."""
+    game, known = play.game, all_wrong_rules(play.game)
+    best = max(play.log_likelihood(AlteredSum21.of(game, wrong), BOTH) for wrong in known)
+    return best - play.log_likelihood(AlteredSum21.of(game), BOTH) - log(len(known))
 
 
-def _explain(play: Play) -> tuple[list[str], bool]:
-    """The mistakes that the play clearly fits, and whether that goes for sticking too."""
+def _explain(play: PlayCounts) -> tuple[list[str], bool]:
+    """The wrong rules that the play clearly fits, and whether that goes for sticking too."""
     if play.swapped:
         return ["hit and stick are swapped: 1 must hit"], True
     for actions in (BOTH, (HIT,)):
-        mistakes, lead = _likeliest(play, actions)
-        found = _findings(play, Rules.of(play.game, *mistakes), actions)
-        if all(finding.surprise < POOR_FIT for finding in found):
-            named = mistakes if lead > CLEAR_LEAD else []
-            return [mistake.rule for mistake in named], STICK in actions
+        wrong_rules, lead = _likeliest(play, actions)
+        found = _play_deviations(play, AlteredSum21.of(play.game, *wrong_rules), actions)
+        if all(each.surprise < POOR_FIT for each in found):
+            named = wrong_rules if lead > CLEAR_LEAD else []
+            return [wrong.rule for wrong in named], STICK in actions
     return [], False
 
 
-def _likeliest(play: Play, actions: Collection[int]) -> tuple[list[Mistake], float]:
-    """Add, drop or exchange one mistake at a time, while that makes the play likelier.
+def _likeliest(play: PlayCounts, actions: Collection[int]) -> tuple[list[WrongRule], float]:
+    """Add, drop or exchange one wrong rule at a time, while that makes the play likelier.
 
     Also gives their lead over the best account that does without one of them.
     """
-    known = all_mistakes(play.game)
+    known = all_wrong_rules(play.game)
     if STICK not in actions:  # Hits say nothing of the dealer.
-        known = [mistake for mistake in known if "lowest_dealer_sum" not in mistake.changes]
+        known = [wrong for wrong in known if "lowest_dealer_sum" not in wrong.changes]
 
-    def fit(mistakes: list[Mistake]) -> float:
-        rules = Rules.of(play.game, *mistakes)
-        return play.log_likelihood(rules, actions) - PRICE_OF_A_MISTAKE * len(mistakes) ** 1.5
+    def fit(wrong_rules: list[WrongRule]) -> float:
+        rules = AlteredSum21.of(play.game, *wrong_rules)
+        return play.log_likelihood(rules, actions) - PRICE_OF_A_RULE * len(wrong_rules) ** 1.5
 
-    chosen: list[Mistake] = []
+    chosen: list[WrongRule] = []
     while True:
         kept = [chosen, *map(list, combinations(chosen, max(len(chosen) - 1, 0)))]
         options = kept + [

@@ -13,7 +13,7 @@ import numpy as np
 import typst
 
 from sum21lib.games.sum21 import Sum21
-from sum21lib.games.tables.reading import Table
+from sum21lib.games.tables.reading import StrategyTable
 from sum21lib.grading.grades import SWAPPED, UNIFORM, scored, stick_score
 from sum21lib.grading.learners.styles import TITLES
 from sum21lib.grading.learners.verdicts import FAILED, PASSED
@@ -22,7 +22,7 @@ from sum21lib.grading.programs import NOT_RUN
 from sum21lib.grading.rosters import Student, file_names
 from sum21lib.grading.rubrics import Rubric, is_by_hand, is_outdated, method_of
 from sum21lib.grading.sheets import Row, printable
-from sum21lib.grading.yardsticks import Yardstick
+from sum21lib.grading.textbook_scores import TextbookScores
 from sum21lib.support.outputs import claimed
 from sum21lib.support.progress import Progress
 from sum21lib.support.reading import spelt, typeset
@@ -33,40 +33,40 @@ LONGEST_TITLE = 48
 _log = logging.getLogger(__name__)
 
 
-class Results(NamedTuple):
+class StudentResults(NamedTuple):
     """One student's rows in each sheet."""
 
     mark: Row
     tables: list[Row]
     code: list[Row]
-    yardstick: Yardstick
+    textbook: TextbookScores
 
 
 def write_feedback(
-    results: list[Results],
+    results: list[StudentResults],
     rubric: Rubric,
     students: list[Student],
     folder: Path,
     progress: Progress,
 ) -> None:
-    """Each file is named for its student's id, and in the zip as their course's system wants."""
+    """Write a PDF named for each student's id, and a zip of them for Canvas or Moodle."""
     source, fonts = Path(__file__).with_name("feedback.typ").read_bytes(), typst.Fonts()
     owners, names = Owners(students), file_names(students)
 
-    def drawn(each: Results) -> bytes:
+    def drawn(each: StudentResults) -> bytes:
         page, id = _page(each, rubric, owners), each.mark["id"]
         draw: Any = partial(typst.compile, source, font_paths=fonts)
         try:  # Only the archival standard makes a missing glyph an error; otherwise it is a box.
             return draw(sys_inputs={"page": json.dumps(page)}, pdf_standards=["a-2b"])
         except typst.TypstError:
-            _log.warning("no font here has every letter for %a, so the id heads the page", id)
+            _log.warning("the page for %a shows their id, since a font lacks some letters", id)
             return draw(sys_inputs={"page": json.dumps(page | {"name": _cut(id, 70)})})
 
     def files() -> Iterator[tuple[str, bytes]]:
         with ZipFile(buffer := BytesIO(), "w") as upload:
             for done, each in enumerate(results, 1):
                 path = folder / f"{names[each.mark['id']]}.pdf"
-                # Such rows cannot be drawn again.
+                # An earlier release's rows lack the strategy, so its page is kept.
                 graded = [row for row in each.tables if not row["error"]]
                 is_old = graded and all(map(is_outdated, graded)) and not each.code
                 page = path.read_bytes() if is_old and path.is_file() else drawn(each)
@@ -81,8 +81,8 @@ def write_feedback(
         outputs.deliver(files())
 
 
-def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
-    mark, game = each.mark, each.yardstick.game
+def _page(each: StudentResults, rubric: Rubric, owners: Owners) -> dict[str, Any]:
+    mark, game = each.mark, each.textbook.game
     graded = [row for row in each.tables if row["score"] is not None]
     graded.sort(key=lambda row: method_of(row) not in rubric.table)
     faults = [_fault(row, owners) for row in each.tables if row["error"]]
@@ -102,13 +102,14 @@ def _page(each: Results, rubric: Rubric, owners: Owners) -> dict[str, Any]:
         "scale": (
             "Scores are exact: 100 is the best possible strategy, 0 is a coin toss in every cell, "
             f"and always sticking gets {stick_score(game) or 0:.0f}. Each table is compared with "
-            f"right learners after {each.yardstick.episodes:,} episodes on the textbook schedule. "
+            f"correct learners that trained for {each.textbook.episodes:,} episodes. "
             "A table cannot show whether the code that made it is right. A mistake's cost is the "
-            "expected reward that it loses in that cell."
+            "expected reward that it loses in that cell, and regret is what the whole strategy "
+            "loses per game against the best one."
         ),
         "tables": [_table(row, game, owners) for row in graded[:MAX_TABLES]],
         "faults": [_cut(fault, 260) for fault in faults[:MAX_FAULTS]],
-        "more": f"Tables or files that this page has no room for: {left_out}." if left_out else "",
+        "more": f"This page has no room for {left_out} more of your tables." if left_out else "",
     }
 
 
@@ -130,7 +131,7 @@ def _points(points: float | str | None, most: float) -> str:
 
 
 def _verdicts(code: list[Row]) -> list[list[str]]:
-    """The lines of each. Failures come first."""
+    """The lines of each verdict, with the failures first."""
     run = [row for row in code if row["verdict"] != NOT_RUN]
     run.sort(key=lambda row: (row["verdict"] != FAILED, row["verdict"] != PASSED))
     texts = [*(row["game_fault"] for row in run), *(row["details"] for row in run)]
@@ -142,7 +143,9 @@ def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
     letters = (row["strategy"] or "").split()
     drawing: dict[str, Any] = {"rows": [], "wrong": [], "mistakes": []}
     if [*map(len, letters)] == [game.bust_above] * game.max_card:
-        grade = scored(Table(game, (np.array([*map(list, letters)]) == "H").astype(np.int64)))
+        grade = scored(
+            StrategyTable(game, (np.array([*map(list, letters)]) == "H").astype(np.int64))
+        )
         drawing = {
             "rows": letters,
             "wrong": np.argwhere(grade.costs).tolist(),
@@ -151,45 +154,45 @@ def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
                 for x in grade.mistakes[:MAX_MISTAKES]
             ],
         }
-    figures = {"Textbook learner {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
+    figures = {"Correct learners score {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
     figures["wrong cells {:g}"] = "wrong_cells"
     return drawing | {
         "title": _cut(_title(row, owners), LONGEST_TITLE),
         "score": typeset(f"Score {row['score']:.1f}"),
         "figures": " · ".join(x.format(row[n]) for x, n in figures.items() if row[n] is not None),
-        "finding": _cut(_finding(row), 400),
+        "assessment": _cut(_assessment(row), 400),
     }
 
 
-def _finding(row: Row) -> str:
+def _assessment(row: Row) -> str:
     notes = (row["notes"] or "").split("; ")
     if SWAPPED in notes:
-        finding = "Hit and stick seem to be swapped."
+        text = "Hit and stick seem to be swapped."
     elif UNIFORM in notes:
-        finding = "Nothing seems to have been learned: every cell makes the same choice."
+        text = "Nothing seems to have been learned: every cell makes the same choice."
     elif row["likely_rule"]:
-        finding = f"It fits a game in which {row['likely_rule']}. sum21 check tests your game."
+        text = f"It fits a game in which {row['likely_rule']}. Test yours with sum21 check."
     elif row["wrong_cells"] == 0:
-        finding = "Every cell is right."
+        text = "Every cell is right."
     elif row["below_textbook"]:
-        finding = (
+        text = (
             f"{_shortfall(row)}. Another step size, other exploration, fewer episodes or a mistake "
             "can each cause that, and a table cannot tell which."
         )
     elif row["below_textbook"] is None:
-        finding = "A linear learner cannot reach the optimum, since its states share features."
+        text = "A linear learner cannot reach the optimum, since its states share features."
     else:
-        finding = "It is within the range of right learners."
+        text = "It is within the range that correct learners reach."
     others = [note for note in notes if note not in (SWAPPED, UNIFORM, "")]
-    return f"{finding} Note: {'; '.join(others)}." if others else finding
+    return f"{text} Note: {'; '.join(others)}." if others else text
 
 
 def _shortfall(row: Row) -> str:
     if row["score"] < row["textbook_low"]:
-        return f"Textbook learners seldom score below {row['textbook_low']:.1f}"
+        return f"Correct learners seldom score below {row['textbook_low']:.1f}"
     return (
-        f"It hits in {row['hits_found']:.0f}% of the cells where hitting is best, and textbook "
-        f"learners seldom find under {row['hits_low']:.0f}%"
+        f"It hits in {row['hits_found']:.0f}% of the cells where hitting is best, and correct "
+        f"learners seldom find fewer than {row['hits_low']:.0f}%"
     )
 
 

@@ -74,8 +74,8 @@
       *#table.title* #h(1fr) *#table.score* \ #table.figures
     ]
     if table.rows.len() > 0 { heatmap(table) }
-    if table.mistakes.len() > 0 { par[*Dearest mistakes.* #table.mistakes.join(". ").] }
-    par[*What it shows.* #table.finding]
+    if table.mistakes.len() > 0 { par[*Costliest mistakes.* #table.mistakes.join(". ").] }
+    par[*What it shows.* #table.assessment]
   }))
   v(2mm)
   data.more

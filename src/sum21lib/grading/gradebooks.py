@@ -1,4 +1,9 @@
-"""The marks as Canvas or Moodle imports them, after the export that the class was made from."""
+"""Write the marks for import into Canvas or Moodle, in the form of the class's own export.
+
+The forms, and the names of files in `owners`, follow Canvas's lib/content_zipper.rb,
+lib/gradebook_importer.rb, quiz_submission_zipper.rb and assignment.rb, and Moodle's
+mod/assign/feedback and grade/import/csv. They were not tried on a running site.
+"""
 
 import logging
 import re
@@ -26,7 +31,7 @@ def system_of(columns: Columns) -> str:
 
 
 def gradebook_csv(exported: Mapping[str, Columns], marks: Mapping[str, Any], of: Rubric) -> bytes:
-    """Both are by the student's id. A blank would erase a mark, so it gets no row."""
+    """Both mappings go by the student's id. Importing a blank can erase a mark, so none is sent."""
     system = max(map(system_of, exported.values()))
     rows = {id: row for id, row in exported.items() if system_of(row) == system}
     marked = {id: mark for id, mark in marks.items() if mark is not None}

@@ -13,13 +13,12 @@ from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import HIT, STICK, Sum21
 from sum21lib.games.tables.arrays import PADDINGS
-from sum21lib.games.tables.cells import NoTable, Reading, stated_rules
+from sum21lib.games.tables.cells import NotATable, ReadOptions, stated_rules
 from sum21lib.games.tables.parts import Part, parts_of
-from sum21lib.games.tables.reading import Table, only_table
+from sum21lib.games.tables.reading import StrategyTable, only_table
 from sum21lib.games.tables.writing import rules_in_words
-from sum21lib.grading.mistakes import right_rules
 from sum21lib.grading.suspects import suspect, wrong_games
-from sum21lib.grading.variants import coin_regret, game_from, stick_regret
+from sum21lib.grading.variants import game_from, random_regret, stick_regret
 from sum21lib.mdp import (
     Floats,
     Game,
@@ -36,7 +35,8 @@ from sum21lib.support.settings import values_of
 
 SWAPPED = "it is far closer to the best strategy with hit and stick swapped"
 UNIFORM = "it makes the same choice in every cell"
-ASK_FOR_GAME = "if it is for another game than Sum21, give --env (in Python, game)"
+"""The feedback looks for these two notes in saved marks, so they must not change."""
+ASK_FOR_GAME = "if it is for a game other than Sum21, give --env (in Python, game)"
 LARGEST_RETURN = 1.001
 CLEAR_AGREEMENT = 0.3
 
@@ -66,7 +66,7 @@ class Grade:
 
     @property
     def mistakes(self) -> list[dict[str, Any]]:
-        """The wrong cells, the dearest first."""
+        """The wrong cells, the costliest first."""
         game, wrong = self.game, []
         for cell in map(tuple, np.argwhere(self.costs).tolist()):
             state = game.state_at(cell)
@@ -136,38 +136,38 @@ def grade(
         if not isinstance(source.game, Sum21):
             game = source.game if game is None else game
         source = values_of(source.game) | {"policy": source.policy, "q": source.q}
-    how = reading(game, hit_is, padding, gamma)
+    options = read_options(game, hit_is, padding, gamma)
     path = Path(source) if isinstance(source, str | PathLike) else None
     try:
-        table = _table(parts_of(path or source, how.game), how, chosen=game is not None)
+        table = _table(parts_of(path or source, options.game), options, chosen=game is not None)
     except InputError as error:
         error.args = (f"{path}: {error}" if path else str(error),)
         raise
     return scored(table)
 
 
-def _table(parts: list[Part], how: Reading, chosen: bool) -> Table:
+def _table(parts: list[Part], options: ReadOptions, chosen: bool) -> StrategyTable:
     """`chosen` says whether the user named the game. If not, the file may state Sum21's rules."""
-    said = parts[0].said
-    if not isinstance(how.game, Sum21):
-        table = only_table(parts, how)
-        table.notes.extend(stated_otherwise(said, how.game))
+    captions = parts[0].captions
+    if not isinstance(options.game, Sum21):
+        table = only_table(parts, options)
+        table.notes.extend(stated_otherwise(captions, options.game))
         return table
-    stated = stated_game(said, how.game)
-    if chosen and stated != how.game:
+    stated = stated_game(captions, options.game)
+    if chosen and stated != options.game:
         raise InputError(f"it is for other rules than those given: {rules_in_words(stated)}")
     try:
-        table = only_table(parts, how._replace(game=stated))
-    except NoTable as error:
-        raise error if chosen else NoTable(f"{error}; {ASK_FOR_GAME}") from None
-    if stated != how.game:
+        table = only_table(parts, options._replace(game=stated))
+    except NotATable as error:
+        raise error if chosen else NotATable(f"{error}; {ASK_FOR_GAME}") from None
+    if stated != options.game:
         table.notes.insert(0, f"graded by the rules that it states: {rules_in_words(stated)}")
     return table
 
 
-def reading(
+def read_options(
     game: Any, hit_is: int | None, padding: str | None, gamma: float | None = None
-) -> Reading:
+) -> ReadOptions:
     game = find_game(game)
     if gamma is not None:
         game = game.discounted(checks.real("gamma", gamma, 0, 1))
@@ -177,40 +177,37 @@ def reading(
         solve(game)  # A game without exact scores is the marker's fault, and no file's.
         if hit_is is not None or padding is not None:
             raise InputError(f"hit_is and padding are for Sum21, and not for {game.name}")
-    return Reading(
+    return ReadOptions(
         game,
         None if hit_is is None else checks.whole("hit_is", hit_is, 0, HIT),
         None if padding is None else checks.choice("padding", padding, PADDINGS),
     )
 
 
-def stated_otherwise(said: str, game: Game) -> list[str]:
+def stated_otherwise(captions: str, game: Game) -> list[str]:
     """Notes on the game and the discount that a file states, as our own JSON does."""
     notes = []
     if not isinstance(game, Sum21):
         for name, used in (("game", game.name), ("gamma", float(game.mdp.gamma))):
-            found = re.search(rf"^{name}=(.+)", said, re.MULTILINE)
+            found = re.search(rf"^{name}=(.+)", captions, re.MULTILINE)
             if found and typed(found[1]) != used:
                 notes.append(f"it states the {name} {found[1]:.40}, but was graded with {used}")
     return notes
 
 
-def stated_game(said: str, otherwise: Sum21) -> Sum21:
-    rules = stated_rules(said)
+def stated_game(captions: str, otherwise: Sum21) -> Sum21:
+    rules = stated_rules(captions)
     return game_from(values_of(otherwise) | rules) if rules else otherwise
 
 
 def score_of(game: Game, regret: float) -> float | None:
-    if isinstance(game, Sum21):
-        at_stake = coin_regret(game)
-    else:
-        at_stake = solve(game).regret(game.available / game.available.sum(-1, keepdims=True))
+    at_stake = random_regret(game)
     return 100 * (1 - regret / at_stake) if 1e-9 < at_stake < np.inf else None
 
 
 def stick_score(game: Sum21) -> float | None:
     """What a student gets for learning nothing."""
-    return score_of(game, stick_regret(right_rules(game)))
+    return score_of(game, stick_regret(game))
 
 
 def hits_found(game: Game, policy: Ints) -> float:
@@ -219,7 +216,7 @@ def hits_found(game: Game, policy: Ints) -> float:
     return 100 * float(found.mean()) if found.size else 100.0
 
 
-def agreement(table: Table) -> float:
+def agreement(table: StrategyTable) -> float:
     """From 1 for the best strategy to −1 for its opposite. Each cell counts by what is at stake.
 
     Close calls are noise, but any learner soon knows to stick on the highest sums.
@@ -233,7 +230,7 @@ def agreement(table: Table) -> float:
     return float((choices * gaps).sum() / at_stake) if at_stake else 0.0
 
 
-def scored(table: Table) -> Grade:
+def scored(table: StrategyTable) -> Grade:
     game, policy, q = table.game, table.policy, table.q
     best, value = solve(game), expected_return(game, policy)
     costs, notes, found = best.costs(policy), list(table.notes), None
@@ -260,7 +257,7 @@ def scored(table: Table) -> Grade:
     )
 
 
-def _amiss_in_sum21(table: Table, wrong: int) -> Iterator[str]:
+def _amiss_in_sum21(table: StrategyTable, wrong: int) -> Iterator[str]:
     policy, q = table.policy, table.q
     if agreement(table) < -CLEAR_AGREEMENT:
         yield SWAPPED
@@ -268,6 +265,6 @@ def _amiss_in_sum21(table: Table, wrong: int) -> Iterator[str]:
         yield UNIFORM
     if q is not None and (largest := q.flat[np.abs(q).argmax()]) ** 2 > LARGEST_RETURN**2:
         yield (
-            f"its values reach {largest:.3g}, and values outside −1 to 1 cannot come from a right "
-            "learner, unless it approximates them or has barely visited a cell"
+            f"its values reach {largest:.3g}, and values outside −1 to 1 cannot come from a "
+            "correct learner, unless it approximates them or has barely visited a cell"
         )

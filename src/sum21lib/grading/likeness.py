@@ -1,27 +1,28 @@
-"""Which tables are the same as another, or fit other rules. Facts, and no charges."""
+"""Find the tables that are the same as another, or that fit another student's rules."""
 
 import hashlib
 from collections import defaultdict
+from functools import lru_cache
 
 import numpy as np
 
 from sum21lib.games.sum21 import Sum21
-from sum21lib.games.tables.reading import Table
+from sum21lib.games.tables.reading import StrategyTable
 from sum21lib.grading.grades import Grade
-from sum21lib.grading.marks import Mark
-from sum21lib.grading.mistakes import right_rules
+from sum21lib.grading.marks import GradedTable
 from sum21lib.grading.rubrics import method_of
 from sum21lib.grading.sheets import Row
 from sum21lib.grading.suspects import suspect
+from sum21lib.mdp import Floats, solve
 
 MAX_NAMED = 5
 CLOSE_CALLS = 5
 """Two good runs may well go wrong in the same few cells."""
 
 
-def fingerprint(mark: Mark) -> str:
-    """Of the entries, in each way that they were read. A blank table has none."""
-    tables: list[Grade | Table] = [mark.grade] if mark.grade else [*mark.elsewhere]
+def fingerprint(mark: GradedTable) -> str:
+    """A hash of the table's entries, for each way that it was read. A blank table has none."""
+    tables: list[Grade | StrategyTable] = [mark.grade] if mark.grade else [*mark.elsewhere]
     entries = (x.policy if x.q is None else x.q + 0.0 for x in tables)  # −0 becomes 0.
     digests = (hashlib.sha256(repr(x.shape).encode() + x.tobytes()) for x in entries if np.ptp(x))
     return " ".join(f"#{each.hexdigest()[:12]}" for each in digests)
@@ -64,7 +65,7 @@ def _place(row: Row) -> str:
     return f"{row['file']}: {row['table']}" if row["table"] else row["file"]
 
 
-class Variants:
+class ClassVariants:
     """The games of a class, each under a name that says who has it."""
 
     def __init__(self, holders: dict[Sum21, tuple[str, list[str]]]) -> None:
@@ -77,7 +78,7 @@ class Variants:
         for game in self.names:
             self._by_shape[game.max_card, game.bust_above].append(game)
 
-    def fitted_by(self, mark: Mark, own: Sum21) -> str | None:
+    def fitted_by(self, mark: GradedTable, own: Sum21) -> str | None:
         if mark.stated in self.names:
             return f"{self.names[mark.stated]}: it states those rules"
         fits = [(t, game) for t in mark.elsewhere for game in self._by_shape[t.policy.shape]]
@@ -90,14 +91,20 @@ class Variants:
             return None
         games = [own, *(game for game in self._by_shape[mark.grade.policy.shape] if game != own)]
         names = [self.names.get(game, "") for game in games]
-        optima = np.array([right_rules(game).optimal_q for game in games])
+        optima = np.array([_optimal_q(game) for game in games])
         found = suspect(mark.grade.policy, mark.grade.q, (names, optima))
         return found and f"{found.rule}: {found.evidence}"
 
 
-def _apart(table: Table | Grade, game: Sum21) -> tuple[float, int]:
-    """In values, if it has them, and in cells."""
-    best = right_rules(game).optimal_q
+@lru_cache(maxsize=1024)
+def _optimal_q(game: Sum21) -> Floats:
+    """A class has more games than `solve` remembers."""
+    return solve(game).q
+
+
+def _apart(table: StrategyTable | Grade, game: Sum21) -> tuple[float, int]:
+    """The distance from the game's optimum: the mean error of any values, and the wrong cells."""
+    best = _optimal_q(game)
     values = 0.0 if table.q is None else float(np.abs(table.q - best).mean())
     return values, int(np.count_nonzero(table.policy != best.argmax(axis=-1)))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sum21lib.errors import InputError
-from sum21lib.grading.counts import Event, Finding, Place, findings
+from sum21lib.grading.counts import Deviation, Event, Place, deviations
 from sum21lib.grading.samples import Step, unpacked
 from sum21lib.mdp import TERMINAL, Game, Ints
 
@@ -24,7 +24,7 @@ Kind = tuple[int, float]
 """Of outcome: its next state and its reward."""
 
 
-class Outcomes:
+class OutcomeCounts:
     """Counts [state, action, outcome], laid out as the game's own table is."""
 
     def __init__(self, step: Step, game: Game) -> None:
@@ -81,19 +81,21 @@ class Outcomes:
         words = partial(self._alone, np.transpose(places))
         yield Event(words, self.counts[places], calls[places[:2]], self.chances[places], False)
 
-    def deal_faults(self, deals: list[Any]) -> list[Finding]:
+    def deal_faults(self, deals: list[Any]) -> list[Deviation]:
         """How the first states differ from those that the game deals."""
         game, seen = self.game, np.zeros(self.game.mdp.states)
         for state in deals:
             try:
                 seen[game.number(state)] += 1
             except InputError:
-                return [Finding(np.inf, f"deal() gave {state!r:.200}, which is not a state.")]
+                return [Deviation(np.inf, f"deal() gave {state!r:.200}, which is not a state.")]
 
         def words(place: Place) -> str:
             return f"The deal gave state {_named(game.states[place[0]])}"
 
-        return findings([Event(words, seen, np.full_like(seen, len(deals)), game.mdp.start, False)])
+        return deviations(
+            [Event(words, seen, np.full_like(seen, len(deals)), game.mdp.start, False)]
+        )
 
     def _outcomes(self, s: int, a: int, times: int) -> Iterator[int | None]:
         state, move = self.game.states[s], self.game.move(a)

@@ -28,7 +28,7 @@ class Owner(NamedTuple):
 
 
 class Owners:
-    """The outermost part of a path that names a student decides: the rest is theirs to choose."""
+    """Matches paths to students by the outermost name, since students choose the inner ones."""
 
     def __init__(self, students: list[Student]) -> None:
         self._ids, self._names = defaultdict(list), defaultdict(list)

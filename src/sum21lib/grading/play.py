@@ -9,7 +9,7 @@ import numpy as np
 
 from sum21lib.games.sum21 import HIT, STICK, Sum21
 from sum21lib.grading.counts import Event, Place, log_likelihood
-from sum21lib.grading.mistakes import REWARDS, Rules
+from sum21lib.grading.wrong_rules import REWARDS, AlteredSum21
 from sum21lib.mdp import Floats
 
 MAX_MARKERS = 2
@@ -29,7 +29,7 @@ class Transition(NamedTuple):
     dealer_after: int | None
 
 
-class Play:
+class PlayCounts:
     """For each action, counts [dealer's card − 1, sum − 1, outcome].
 
     A stick's outcomes are the dealer's final sum × the reward, with all sums that are not `shown`
@@ -44,8 +44,8 @@ class Play:
         )
         self.game, self.calls = game, steps.total()
         self.shown = _shown_sums([step for step in steps if step.ended and not step.hit], game)
-        self.cards = Rules.of(game).cards.tolist()
-        self.counts = [np.zeros_like(each) for each in _chances(Rules.of(game), self.shown)]
+        self.cards = AlteredSum21.of(game).cards.tolist()
+        self.counts = [np.zeros_like(each) for each in _chances(AlteredSum21.of(game), self.shown)]
         self.nonsense: dict[int, str] = {}
         """For each action, the first step that no rule could make."""
         going_on = [step for step in steps if not step.ended]
@@ -60,11 +60,11 @@ class Play:
             else:
                 self.counts[action][(*cell, outcome)] += times
 
-    def log_likelihood(self, rules: Rules, actions: Iterable[int]) -> float:
+    def log_likelihood(self, rules: AlteredSum21, actions: Iterable[int]) -> float:
         chances = _chances(rules, self.shown)
         return sum(log_likelihood(self.counts[action], chances[action]) for action in actions)
 
-    def events(self, rules: Rules, actions: Iterable[int]) -> Iterator[Event]:
+    def events(self, rules: AlteredSum21, actions: Iterable[int]) -> Iterator[Event]:
         for action in actions:
             counts, chances = self.counts[action], _chances(rules, self.shown)[action]
             calls = counts.sum(-1)
@@ -125,7 +125,7 @@ def _place(total: int | None, shown: range) -> int:
 
 
 @lru_cache(maxsize=256)
-def _chances(rules: Rules, shown: range) -> tuple[Floats, Floats]:
+def _chances(rules: AlteredSum21, shown: range) -> tuple[Floats, Floats]:
     """For each action, P(outcome), laid out as the counts are."""
     game, sums = rules.game, np.arange(1, rules.game.bust_above + 1)
     totals, endings = rules.dealer_endings

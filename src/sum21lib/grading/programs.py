@@ -25,7 +25,7 @@ NOT_RUN = "not run"
 PYTHON = (".py", ".ipynb")
 OTHER_LANGUAGES = (".m", ".jl", ".r", ".c", ".cpp", ".java", ".lua")
 MAX_BYTES = 60_000_000
-"""Of one student's code, and as many again of the files that it may load."""
+"""The limit on one student's code, and separately on the other files that it may load."""
 MAX_PROGRAMS, MAX_VERDICTS, MAX_LINES, LONGEST_LINE = 40, 20, 8, 400
 SHIPPED_ANSWER = "### BEGIN SOLUTION"
 
@@ -41,9 +41,9 @@ class Upload(NamedTuple):
 
 class Program(NamedTuple):
     source: str
-    """Of a notebook, its code."""
+    """The text of a script, or the code cells of a notebook."""
     method: str | None = None
-    """The one that it was handed out for."""
+    """The method that a starter notebook was handed out for."""
 
 
 class Programs:
@@ -71,7 +71,7 @@ class Programs:
         self._uploads.append(Upload(printable(file.path), owner, copy, digest, why_not))
 
     def rows(self, game: Sum21, sandbox: bool) -> list[Row]:
-        """One for each verdict. Without a store, one for each file, which was not run."""
+        """A row for each verdict. Without a store nothing is run, and each file gets a row."""
         old = replaced(each.owner for each in self._uploads)
         uploads = [each for each in self._uploads if each.owner not in old]
         code = [each for each in uploads if _is_code(each.owner.name)]
@@ -187,7 +187,7 @@ def _code_in(cells: list[dict[str, Any]]) -> str:
 
 
 def _read(line: str) -> list[Row]:
-    """What left the sandbox may be anything."""
+    """Read a line of the sandbox's output, which may hold anything at all."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         check = HomeworkCheck.from_dict(json.loads(line))
         fault = check.game if check.game is not None and check.game.verdict == FAILED else None

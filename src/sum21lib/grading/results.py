@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from sum21lib.errors import InputError
-from sum21lib.grading.assigning import Class, variant_of
+from sum21lib.grading.assigning import Course, variant_of
 from sum21lib.grading.carrying import by_student, csv_paths, latest_upload, merged, read_earlier
 from sum21lib.grading.columns import (
     CODE,
@@ -25,8 +25,8 @@ from sum21lib.grading.programs import NOT_RUN
 from sum21lib.grading.rosters import PARTICIPANT, Student
 from sum21lib.grading.rubrics import FLAGS, Rubric, Share, is_below, is_by_hand, usual_rubric
 from sum21lib.grading.sheets import Row, Sheets, check_sheet, csv_bytes, printable, xlsx_bytes
+from sum21lib.grading.textbook_scores import TextbookScores
 from sum21lib.grading.totals import total_row
-from sum21lib.grading.yardsticks import Yardstick
 from sum21lib.support.outputs import claimed, save
 from sum21lib.support.progress import Progress, silent
 
@@ -37,10 +37,11 @@ _log = logging.getLogger(__name__)
 
 @dataclass(repr=False)
 class ClassGrades:
-    course: Class
-    yardsticks: dict[str, Yardstick]
-    """By the student's id, as are the `replies`: how a file's name must begin to reach them."""
+    course: Course
+    textbook_scores: dict[str, TextbookScores]
+    """By the student's id."""
     replies: dict[str, str]
+    """By the student's id, how the name of a feedback file must begin to reach them."""
     chosen_rubric: Rubric | None
     seen: set[str]
     """The paths of all files in the download."""
@@ -49,7 +50,7 @@ class ClassGrades:
     code: list[Row]
     marks: list[Row] = field(init=False)
     carried: int = 0
-    """The students whose results come from an earlier sheet alone."""
+    """How many students have results from an earlier sheet alone."""
 
     def __post_init__(self) -> None:
         self._earlier: dict[str, Row] = {}
@@ -80,7 +81,7 @@ class ClassGrades:
     def save(self, path: str | PathLike[str]) -> None:
         """A sheet that is there already is first carried forward into these results."""
         check_sheet(path := Path(path))
-        earlier = read_earlier(path, self.yardsticks)
+        earlier = read_earlier(path, self.textbook_scores)
         if earlier:
             self._carry_forward(earlier)
         items = (*MARK_COLUMNS, *self.rubric.points, *LAST_MARK_COLUMNS)
@@ -96,11 +97,13 @@ class ClassGrades:
             outputs.deliver({x.name: csv_bytes(*sheets[t]) for t, x in csv_paths(path).items()})
 
     def write_feedback(self, folder: str | PathLike[str], progress: Progress = silent) -> None:
-        from sum21lib.grading.feedback import Results, write_feedback
+        from sum21lib.grading.feedback import StudentResults, write_feedback
 
         tables, code = by_student(self.rows), by_student(self.code)
         each = [
-            Results(mark, tables[mark["id"]], code[mark["id"]], self.yardsticks[mark["id"]])
+            StudentResults(
+                mark, tables[mark["id"]], code[mark["id"]], self.textbook_scores[mark["id"]]
+            )
             for mark in self.marks
         ]
         write_feedback(each, self.rubric, self.course.students, Path(folder), progress)

@@ -18,7 +18,7 @@ _HEADINGS = {
     "last": "lastname surname familyname last nachname",
     "email": "email emailaddress mail emailadresse",
 }
-"""Of the columns of ids, a student's first that is filled gives their `id`."""
+"""The headings of each kind of column. A student's `id` is the first of their ids in this order."""
 _NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total"}
 PARTICIPANT = "Participant"
 """With a number, Moodle's id for a student in one assignment, whatever the site's language."""
@@ -41,7 +41,7 @@ class Student:
 
 
 def read_roster(path: Path) -> list[Student]:
-    sheet = next(iter(read_sheets(path, role).values()), [])
+    sheet = next(iter(read_sheets(path).values()), [])
     rows = [[" ".join(cell.split()) for cell in row] for row in sheet if "".join(row).strip()]
     top = _header_line(rows)
     header, rows = _implied_header(rows) if top is None else (rows[top], rows[top + 1 :])
@@ -80,7 +80,7 @@ def is_canvas(columns: Columns) -> bool:
 
 
 def is_worksheet(columns: Columns) -> bool:
-    """Moodle's grading worksheet. In another language, it has "Last modified (grade)" to show."""
+    """Whether it is Moodle's worksheet, which in any language has "Last modified (grade)"."""
     found = re.fullmatch(r"([^\d@]{3,})\d+", next(iter(columns.values()), ""))
     if not found or "variant" in columns:
         return False

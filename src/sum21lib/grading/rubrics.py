@@ -20,7 +20,7 @@ ARCHIVES = (".zip", ".tar", ".gz", ".bz2", ".xz", ".7z", ".rar")
 MAX_POINTS = 10_000
 
 Share = float | str
-"""Of an item's points, or else why that is for the marker to decide."""
+"""The share of an item's points that was earned, or else why the instructor must decide."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Rubric:
         return sum(self.points.values())
 
     def shares(self, tables: list[Row], code: list[Row]) -> dict[str, Share]:
-        """From the rows of one student's files."""
+        """One student's share of each item, from the rows for their files."""
         shares = [
             *(self._code_share(method, code, tables) for method in self.code),
             *(self._table_share(method, tables) for method in self.table),
@@ -109,12 +109,12 @@ def is_outdated(row: Row) -> bool:
 
 
 def is_below(row: Row) -> bool | None:
-    """Under either of the textbook's floors, if it has any."""
+    """Whether the table is under either of its floors. None if it has no floors."""
     return None if None in (row["score"], row["textbook_low"]) else _reached(row) < 1
 
 
 def _reached(row: Row) -> float:
-    """All at the textbook's floors and, below either, in proportion."""
+    """The share that a table earns: all of it at both floors, and in proportion below either."""
     pairs = (row["score"], row["textbook_low"]), (row["hits_found"], row["hits_low"])
     below = [(value, low) for value, low in pairs if None not in (value, low) and value < low]
     return min((value / low if value > 0 else 0 for value, low in below), default=1)

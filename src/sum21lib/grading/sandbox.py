@@ -37,14 +37,14 @@ _GO_WITHOUT = (
 )
 
 
-class Ran(NamedTuple):
+class SandboxOutput(NamedTuple):
     output: str
     ending: str
     """How it ended, in words."""
 
 
 def check_sandbox(private: Collection[Path]) -> None:
-    """Refuse now, or every student would be "could not check"."""
+    """Raise an error now if the sandbox fails, rather than leave every student unchecked."""
     if not shutil.which("bwrap"):
         raise InputError(
             f"students' code needs a sandbox: install bubblewrap, on Linux or WSL. {_GO_WITHOUT}"
@@ -61,7 +61,9 @@ def check_sandbox(private: Collection[Path]) -> None:
         raise InputError(f"the sandbox does not work here ({why}). {_GO_WITHOUT}")
 
 
-def run_module(module: str, argument: str, folder: Path, sandbox: bool, began: float) -> Ran:
+def run_module(
+    module: str, argument: str, folder: Path, sandbox: bool, began: float
+) -> SandboxOutput:
     """The student's time counts from `began`, by the monotonic clock."""
     command = [sys.executable, "-P", "-m", module, argument]
     with TemporaryFile() as output:
@@ -82,7 +84,7 @@ def run_module(module: str, argument: str, folder: Path, sandbox: bool, began: f
                     each.kill()
             process.wait()
         output.seek(0)
-        return Ran(output.read(OUTPUT).decode(errors="replace"), ending)
+        return SandboxOutput(output.read(OUTPUT).decode(errors="replace"), ending)
 
 
 def _watch(process: psutil.Popen, output: int, end: float) -> str:
@@ -109,7 +111,7 @@ def _family(process: psutil.Popen) -> list[psutil.Process]:
 
 
 def _visible() -> list[Path]:
-    """Not whole prefixes, since a course's own folder may be one."""
+    """What the code may read. Not a whole prefix, since a course's own folder may be one."""
     prefixes = dict.fromkeys([*_SYSTEM, sys.base_prefix, sys.prefix])
     paths = [Path(prefix, name) for prefix in prefixes for name in _PROGRAMS]
     paths += [*map(Path, [*_SETTINGS, *site.getsitepackages(), site.getusersitepackages()])]

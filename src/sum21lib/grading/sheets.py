@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO, StringIO
 from math import isfinite
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables.cells import text_of
-from sum21lib.games.tables.formats import opening
+from sum21lib.games.tables.formats import csv_rows, opening
 from sum21lib.support.outputs import save
 from sum21lib.support.reading import read_bytes, read_text
 
@@ -24,7 +24,7 @@ HIDDEN = ("strategy", "fingerprint", "by_rubric")
 """Columns that are there for the next run, and not for the reader."""
 
 
-def read_sheets(path: Path, is_heading: Callable[[str], object]) -> dict[str, list[list[str]]]:
+def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """The cells as text, by the sheet's name. A CSV file is one sheet."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         from python_calamine import load_workbook
@@ -33,15 +33,8 @@ def read_sheets(path: Path, is_heading: Callable[[str], object]) -> dict[str, li
         with opening(str(path)), load_workbook(BytesIO(data)) as book:
             sheets = (book.get_sheet_by_name(x, load_merged_cells=False) for x in book.sheet_names)
             return {x.name: [[*map(_text, row)] for row in x.to_python()] for x in sheets}
-
-    def fit(rows: list[list[str]]) -> tuple[int, int]:
-        """A header tells the separator. Without one, it is the first that most lines have."""
-        named = max((sum(map(bool, map(is_heading, row))) for row in rows[:10]), default=0)
-        return named, sum(len(row) > 1 for row in rows)
-
-    text = re.sub(r"^sep=.\n", "", read_text(path, LARGEST_SHEET))
     with opening(str(path)):
-        rows = max(([*csv.reader(StringIO(text), delimiter=x)] for x in ";\t,"), key=fit)
+        rows = list(csv_rows(read_text(path, LARGEST_SHEET)))
     # An apostrophe keeps a spreadsheet from taking text for a formula.
     return {"": [[re.sub(r"^'(?=\s*[-=+@])", "", cell) for cell in row] for row in rows]}
 

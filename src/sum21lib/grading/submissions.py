@@ -29,9 +29,9 @@ Listing = list[tuple[str, Read]]
 class File(NamedTuple):
     path: str
     content: bytes | InputError
-    """As a table."""
+    """Its bytes, or why they cannot be a table."""
     read: Read
-    """Whatever it holds, until the next file is asked for."""
+    """Reads the bytes of any kind of file. It works only until the next file is asked for."""
 
 
 def files_in(source: Path, skip: Collection[Path], done: Callable[[float], None]) -> Iterator[File]:

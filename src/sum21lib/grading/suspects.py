@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sum21lib.games.sum21 import STICK, Sum21
-from sum21lib.grading.mistakes import Rules, common_mistakes, right_rules
-from sum21lib.mdp import Floats, Ints
+from sum21lib.grading.wrong_rules import AlteredSum21, common_wrong_rules
+from sum21lib.mdp import Floats, Ints, solve
 
 STICK_VALUES_CLOSER, VALUES_CLOSER, LARGEST_ERROR, ROUNDING = 1.5, 1.8, 0.15, 0.001
 """A wrong rule's values must be this many times closer than the right ones, and close."""
@@ -79,8 +79,9 @@ def _suspect_of_policy(policy: Ints, rules: list[str], optima: Floats) -> Suspec
 
 @lru_cache(maxsize=32)
 def wrong_games(game: Sum21) -> Games:
-    mistakes = common_mistakes(game)
-    wrong = [Rules.of(game, mistake).optimal_q for mistake in mistakes]
-    return ["", *(mistake.rule for mistake in mistakes)], np.array(
-        [right_rules(game).optimal_q, *wrong]
-    )
+    names, optima = [""], [solve(game).q]
+    for wrong in common_wrong_rules(game):
+        names.append(wrong.rule)
+        # A wrong game may also have states for sums below 1.
+        optima.append(solve(AlteredSum21.of(game, wrong)).q[:, -game.bust_above :])
+    return names, np.array(optima)

@@ -11,18 +11,18 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import HIT, RULES, STICK, Sum21
-from sum21lib.grading.mistakes import Rules, right_rules
-from sum21lib.mdp import Floats
+from sum21lib.mdp import Floats, Game, solve
 from sum21lib.support import checks
 from sum21lib.support.reading import read_yaml, spelt, typed
 
 FORMAT = 1
 MAX_VARIANTS = 400
 SMALLEST_GAP = 0.002
-"""Between the two actions in any cell. The standard game's closest call is 0.0022."""
+"""The least difference between a cell's two action values. In the standard game it is 0.0022."""
 MIN_DIFFERENCES = (10, 5, 2)
-"""Between two optimal strategies, in the cells that both have: the most that can still be had."""
-CELLS, STICK_REGRET, COIN_REGRET = (140, 320), (0.015, 0.04), (0.15, 0.22)
+"""In how many shared cells any two optimal strategies differ. The first limit is used up after
+about 90 variants, and the second after about 250."""
+CELLS, STICK_REGRET, RANDOM_REGRET = (140, 320), (0.015, 0.04), (0.15, 0.22)
 """What makes games alike. The standard game has 210 cells, 0.018 and 0.164."""
 
 
@@ -33,29 +33,28 @@ def make_variants(count: int = 30, seed: int = 0) -> list[Sum21]:
 
 def fresh_variants(seed: int, taken: Iterable[Sum21] = ()) -> Iterator[Sum21]:
     """Games whose optimal strategies differ from each other's, the standard one and `taken`."""
-    known = np.array([_padded_policy(Rules.of(game)) for game in (Sum21(), *taken)])
-    passes = tee(filter(_is_fair, _candidates(checks.seed(seed))), len(MIN_DIFFERENCES))
-    for fewest, candidates in zip(MIN_DIFFERENCES, passes, strict=True):
-        for rules in candidates:
-            policy = _padded_policy(rules)
+    known = np.array([_padded_policy(game) for game in (Sum21(), *taken)])
+    fair = ((x, _padded_policy(x)) for x in _candidates(checks.seed(seed)) if _is_fair(x))
+    for fewest, candidates in zip(MIN_DIFFERENCES, tee(fair, len(MIN_DIFFERENCES)), strict=True):
+        for game, policy in candidates:
             if np.count_nonzero(known * policy < 0, axis=(1, 2)).min() >= fewest:
                 known = np.concatenate([known, [policy]])
-                yield rules.game
+                yield game
 
 
 def smallest_gap(q: Floats) -> float:
     return float(np.abs(q[..., HIT] - q[..., STICK]).min())
 
 
-@lru_cache(maxsize=1024)
-def coin_regret(game: Sum21) -> float:
-    """What tossing a coin in every cell loses."""
-    return _coin_regret(right_rules(game))
+@lru_cache(maxsize=32)
+def random_regret(game: Game) -> float:
+    """What choosing an action at random in every cell loses."""
+    return solve(game).regret(game.available / game.available.sum(-1, keepdims=True))
 
 
-def stick_regret(rules: Rules) -> float:
+def stick_regret(game: Sum21) -> float:
     """What sticking in every cell loses."""
-    return _dealt(rules.optimal_q.max(axis=-1) - rules.optimal_q[..., STICK])
+    return solve(game).regret(game.baseline.policy)
 
 
 def variant_text(game: Sum21) -> str:
@@ -82,7 +81,7 @@ def game_from(rules: Mapping[str, Any]) -> Sum21:
     return Sum21(**{name: typed(str(value).replace(",", ".")) for name, value in rules.items()})
 
 
-def _candidates(seed: int) -> Iterator[Rules]:
+def _candidates(seed: int) -> Iterator[Sum21]:
     """In an order that the seed fixes. Other reds and margins hardly ever give a fair game."""
     sizes = [
         (cards, sums)
@@ -93,28 +92,19 @@ def _candidates(seed: int) -> Iterator[Rules]:
     rules = list(product(sizes, range(25, 49), range(3, 11)))
     for index in np.random.default_rng(seed).permutation(len(rules)):
         (cards, sums), red, margin = rules[index]
-        yield Rules.of(Sum21(cards, red / 100, sums, sums - margin))
+        yield Sum21(cards, red / 100, sums, sums - margin)
 
 
-def _is_fair(rules: Rules) -> bool:
+def _is_fair(game: Sum21) -> bool:
     return (
-        STICK_REGRET[0] <= stick_regret(rules) <= STICK_REGRET[1]
-        and smallest_gap(rules.optimal_q) >= SMALLEST_GAP
-        and COIN_REGRET[0] <= _coin_regret(rules) <= COIN_REGRET[1]
+        smallest_gap(solve(game).q) >= SMALLEST_GAP
+        and STICK_REGRET[0] <= stick_regret(game) <= STICK_REGRET[1]
+        and RANDOM_REGRET[0] <= random_regret(game) <= RANDOM_REGRET[1]
     )
 
 
-def _coin_regret(rules: Rules) -> float:
-    tossing = rules.values(lambda stick, hit: (stick + hit) / 2)
-    return _dealt(rules.optimal_q.max(axis=-1) - tossing.mean(axis=-1))
-
-
-def _dealt(values: Floats) -> float:
-    return float(values[:, : len(values)].mean())
-
-
-def _padded_policy(rules: Rules) -> np.ndarray:
+def _padded_policy(game: Sum21) -> np.ndarray:
     """1 hits and −1 sticks, in a table that is large enough for any game."""
-    q, policy = rules.optimal_q, np.zeros((20, 60), np.int8)
+    q, policy = solve(game).q, np.zeros((20, 60), np.int8)
     policy[: q.shape[0], : q.shape[1]] = np.where(q[..., HIT] > q[..., STICK], 1, -1)
     return policy

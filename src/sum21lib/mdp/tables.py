@@ -28,7 +28,7 @@ def keys_of(
     paths = {path for path, _ in paths_to_values(mapping)}
     prefixes = {path[:-1] for path in paths}
     keys, seen = paths | prefixes, np.flatnonzero(visited.any(axis=-1))
-    states = [tuple(_atoms(state)) for state in game.states]
+    states = [tuple(_flattened(state)) for state in game.states]
     forms = [states, [state[::-1] for state in states], list(np.ndindex(game.mdp.shape))]
     forms.append(list(np.ndindex(len(states))))
     form = max(forms, key=lambda form: sum(form[s] in keys for s in seen))
@@ -83,7 +83,7 @@ def layout_of(values: Floats, visited: Flags, earlier: Floats) -> Callable[[Floa
 
 
 def starts_at_random(table: Any) -> bool:
-    """Then no constant shows which entries were never touched."""
+    """Whether its values nearly all differ, so that no constant marks the untouched entries."""
     return isinstance(table, np.ndarray) and len(np.unique(table)) > 0.9 * table.size
 
 
@@ -93,17 +93,17 @@ def paths_to_values(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
     elif isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from paths_to_values(inner, (*path, *_atoms(key)))
+            yield from paths_to_values(inner, (*path, *_flattened(key)))
     elif isinstance(value, list | tuple) or np.ndim(value):
         yield from (((*path, index), inner) for index, inner in enumerate(value))
     else:
         yield path, value
 
 
-def _atoms(key: Any) -> Iterator[Any]:
+def _flattened(key: Any) -> Iterator[Any]:
     if isinstance(key, tuple):
         for part in key:
-            yield from _atoms(part)
+            yield from _flattened(part)
     else:
         yield key
 

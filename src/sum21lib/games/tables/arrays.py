@@ -11,12 +11,20 @@ from numpy.typing import ArrayLike
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import CHOICE, Layer, Misfit, NoTable, Reading
+from sum21lib.games.tables.cells import (
+    ASK_FOR_RULES,
+    CHOICE,
+    LONGEST_SIDE,
+    Layer,
+    NotATable,
+    ReadOptions,
+    WrongSize,
+)
 from sum21lib.games.tables.formats import MAX_CELLS
 from sum21lib.mdp import solve
 
 PADDINGS = {"end": 0, "start": 1}
-"""The index of card 1, or of sum 1."""
+"""For each place that a spare line may have, the index of card 1 or of sum 1."""
 SMOOTHER, MIN_TELLING = 0.85, 15
 """A flat table is folded only if one order leaves it at most this rough beside the next best,
 and if this many of its cells differ from the usual one."""
@@ -25,13 +33,13 @@ Labels = Sequence[int] | None
 
 
 def array_of(content: Any) -> np.ndarray:
-    """Of floats if it can be. Lists become objects, or one long string would widen every cell."""
+    """A numeric array becomes floats. Lists become objects, or one long string would widen all."""
     try:
         array = content if isinstance(content, np.ndarray) else np.array(content, dtype=object)
     except ValueError:
         raise InputError("the rows of the table differ in length") from None
     if array.size > MAX_CELLS or not array.size or array.dtype.kind not in "biufUSO":
-        raise NoTable(f"an array of shape {array.shape} and type {array.dtype.name} is no table")
+        raise NotATable(f"an array of shape {array.shape} and type {array.dtype.name} is no table")
     if array.dtype.kind in "biuf":
         return np.asarray(array, dtype=float)
     values = array.ravel().tolist()
@@ -40,11 +48,11 @@ def array_of(content: Any) -> np.ndarray:
     return np.array(list(map(cells.cell_of, values)), dtype=object).reshape(array.shape)
 
 
-def array_layers(array: np.ndarray, how: Reading, notes: list[str]) -> list[Layer]:
-    """A grid, or a grid for each action. Where sizes cannot tell, the order of axes is ours."""
+def array_layers(array: np.ndarray, options: ReadOptions, notes: list[str]) -> list[Layer]:
+    """Read one grid, or one for each action. Axes of equal size are taken in our own order."""
     given = array.shape
-    if given not in (how.shape, (*how.shape, 2)):
-        array = _folded(array.squeeze(), how.shape, notes)
+    if given not in (options.shape, (*options.shape, 2)):
+        array = _unflattened(array.squeeze(), options.shape, notes)
     if array.ndim == 2:
         stack = array[None]
     elif array.ndim == 3 and 2 in array.shape:
@@ -52,13 +60,21 @@ def array_layers(array: np.ndarray, how: Reading, notes: list[str]) -> list[Laye
     else:
         stack = np.empty((0, 0, 0))
     sides = stack.shape[1:]
-    if min(sides) < min(how.shape) or max(sides) < max(how.shape) or max(sides) > 130:
+    if (
+        min(sides) < min(options.shape)
+        or max(sides) < max(options.shape)
+        or max(sides) > LONGEST_SIDE
+    ):
         fault = (
-            f"expected an array of shape {how.shape} or {(*how.shape, 2)} with its axes in any "
-            f"order, not {given}"
+            f"expected an array of shape {options.shape} or {(*options.shape, 2)} with its axes "
+            f"in any order, not {given}"
         )
-        raise Misfit(fault, sides) if 5 <= min(sides) <= max(sides) <= 130 else NoTable(fault)
-    return place(stack, None, None, ["dealer"] if sides == how.shape else [], 0, how, notes)
+        raise (
+            WrongSize(fault, sides)
+            if 5 <= min(sides) <= max(sides) <= LONGEST_SIDE
+            else NotATable(fault)
+        )
+    return place(stack, None, None, ["dealer"] if sides == options.shape else [], 0, options, notes)
 
 
 def place(
@@ -67,11 +83,11 @@ def place(
     across: Labels,
     corner: list[str],
     lines: ArrayLike,
-    how: Reading,
+    options: ReadOptions,
     notes: list[str],
 ) -> list[Layer]:
     """Give a card and a sum to each cell of [layer, row, column]. `corner` names the axes."""
-    shape, lines = how.shape, np.broadcast_to(lines, stack.shape[1:])
+    shape, lines = options.shape, np.broadcast_to(lines, stack.shape[1:])
     tops = max(down or [stack.shape[1]]), max(across or [stack.shape[2]])
     if tops[0] != tops[1] and (
         shape[1] - shape[0] > 1 or (shape[0] < shape[1] and down and across)
@@ -91,13 +107,13 @@ def place(
         labels = [None, None] if stack.shape[1:] == shape else labels  # pandas counts from 0.
     # Labels from 0 to one past the end may be mere indices, which hide the padding.
     unknown = [each in (None, list(range(n + 1))) for each, n in zip(labels, shape, strict=True)]
-    extra = [
-        (size - n) * free for size, n, free in zip(stack.shape[1:], shape, unknown, strict=True)
-    ]
-    firsts = _firsts(_codes(stack), extra, None not in labels, how) if any(extra) else (0, 0)
+    extra = [stack.shape[1 + axis] - shape[axis] if unknown[axis] else 0 for axis in (0, 1)]
+    firsts = (
+        _first_indices(_codes(stack), extra, None not in labels, options) if any(extra) else (0, 0)
+    )
     for what, first, more in zip(("card", "sum"), firsts, extra, strict=True):
         if more > 0 and first != 1:
-            notes.append(f"{what} 1 was taken to be at index {first}")
+            notes.append(f"the table is padded, and {what} 1 was taken to be at index {first}")
     keep = tuple(
         slice(first, first + n if free else None)
         for first, n, free in zip(firsts, shape, unknown, strict=True)
@@ -113,14 +129,16 @@ def place(
     ]
 
 
-def _firsts(codes: np.ndarray, extra: list[int], labelled: bool, how: Reading) -> tuple[int, ...]:
+def _first_indices(
+    codes: np.ndarray, extra: list[int], labelled: bool, options: ReadOptions
+) -> tuple[int, ...]:
     """The indices of card 1 and sum 1, given the lines that each axis has too many."""
     sizes = codes.shape[1:]
     cards, sums = (_offsets(codes, axis, extra[axis]) for axis in (0, 1))
     if not (cards and sums):
-        raise Misfit(
-            f"expected a grid of {how.shape[0]} cards by {how.shape[1]} sums, but found "
-            f"{sizes[0]} by {sizes[1]}; for other rules, give them or --variant",
+        raise WrongSize(
+            f"expected a grid of {options.shape[0]} cards by {options.shape[1]} sums, but found "
+            f"{sizes[0]} by {sizes[1]}{ASK_FOR_RULES}",
             sizes,
         )
 
@@ -131,20 +149,20 @@ def _firsts(codes: np.ndarray, extra: list[int], labelled: bool, how: Reading) -
     pairs: list[tuple[int, ...]] = list(product(cards, sums))
     if all(extra):  # One table counts both of its axes from the same number.
         pairs = [pair for pair in pairs if pair[0] == pair[1]] or pairs
-    if labelled and not how.padding:
+    if labelled and not options.padding:
         pairs = pairs[-1:]
     is_clear = all(np.array_equal(window(pairs[0]), window(pair)) for pair in pairs)
-    if is_clear and window(pairs[0]).shape == (1, *how.shape) and np.isin(codes, (0, 1)).all():
+    if is_clear and window(pairs[0]).shape == (1, *options.shape) and np.isin(codes, (0, 1)).all():
         # A strategy shows so little that a far better fit elsewhere leaves the question open.
-        best, every = solve(how.game).policy, product(*(range(more + 1) for more in extra))
+        best, every = solve(options.game).policy, product(*(range(more + 1) for more in extra))
         apart = {pair: np.count_nonzero(window(pair) != best) for pair in every}
         apart = {pair: min(count, best.size - count) for pair, count in apart.items()}
         is_clear = bool(apart[pairs[0]] <= 2 * min(apart.values()) + 4)
     if is_clear:
         return pairs[-1]
-    if how.padding:
-        return tuple(min(more, PADDINGS[how.padding]) for more in extra)
-    raise Misfit(
+    if options.padding:
+        return tuple(min(more, PADDINGS[options.padding]) for more in extra)
+    raise WrongSize(
         f"the table is {sizes[0]} by {sizes[1]}, and does not show where its padding is: remove "
         "that, or give --padding start if index 1 means 1, or --padding end if index 0 does "
         "(in Python, padding)",
@@ -175,12 +193,12 @@ def _codes(array: np.ndarray) -> np.ndarray:
 
 
 def _roughness(codes: np.ndarray) -> float:
-    """Between states up to three cards, or three sums, apart."""
+    """The mean squared difference between states that are up to three cards or sums apart."""
     gaps = (x[step:] - x[:-step] for x in (codes, codes.swapaxes(0, 1)) for step in (1, 2, 3))
     return sum(float(np.mean(gap**2)) for gap in gaps if gap.size)
 
 
-def _folded(array: np.ndarray, shape: tuple[int, int], notes: list[str]) -> np.ndarray:
+def _unflattened(array: np.ndarray, shape: tuple[int, int], notes: list[str]) -> np.ndarray:
     """Undo a flattening. Neighbouring states have like values, which shows the order of axes."""
     cuts, codes = set(accumulate(array.shape, mul)), _codes(array)
     kinds = [(), (2,)] if array.shape[-1:] == (2,) or not np.isin(codes, (0, 1)).all() else [()]
@@ -201,5 +219,6 @@ def _folded(array: np.ndarray, shape: tuple[int, int], notes: list[str]) -> np.n
             f"a flat table of shape {array.shape} does not show the order of its cells: "
             f"save it in the shape {shape} or {(*shape, 2)}"
         )
-    notes.append(f"read in the order {', '.join(('card', 'sum', 'action')[k] for k in order)}")
+    axis_names = ", ".join(("card", "sum", "action")[k] for k in order)
+    notes.append(f"the flat table was read in the order {axis_names}")
     return array.reshape(sizes).transpose(np.argsort(order))

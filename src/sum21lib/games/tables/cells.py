@@ -16,7 +16,12 @@ Cell = float | str
 """A finite number, or text. A blank is the empty string."""
 
 LARGEST_VALUE = 1e100
+LONGEST_SIDE = 130
+"""Of a grid, with room for padding."""
+ASK_FOR_RULES = "; if it is for other rules, give them as options or with --variant"
+HAS_GAPS = "the printed table has gaps (...): save it with np.save or to_csv instead"
 TO_READ = "to read by hand"
+"""Saved marks are searched for these words, so they must not change."""
 CHOICE = ""
 """The layer of a table that holds actions."""
 LAYERS = {STICK: "stick", HIT: "hit"}
@@ -45,24 +50,24 @@ _ATOM = re.compile(
 )
 
 
-class NoTable(InputError):
-    """It is something else, such as a report or a learning curve, and no faulty table."""
+class NotATable(InputError):
+    """The source is something else, such as a learning curve, rather than a faulty table."""
 
 
-class ByHand(NoTable):
-    """It is a document, which may show tables that cannot be read out of it."""
+class ByHand(NotATable):
+    """The source is a document, which may show tables that we cannot read out of it."""
 
 
-class Misfit(InputError):
-    """It may be a whole table, but of a game with about `size` cards and sums."""
+class WrongSize(InputError):
+    """The table may be complete, but for a game with about `size` cards and sums."""
 
     def __init__(self, message: str, size: Iterable[int] = ()) -> None:
         super().__init__(message)
         self.size = sorted(size)
 
 
-class Reading(NamedTuple):
-    """What the marker says. The last two count only where the table does not show them."""
+class ReadOptions(NamedTuple):
+    """How to read a table. `hit_is` and `padding` count only if it does not show them itself."""
 
     game: Game
     hit_is: int | None = None
@@ -76,7 +81,7 @@ class Reading(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """A list of cells, column by column. Every source is brought to this."""
+    """The actions, or one action's values, with their states. Every layout is read into these."""
 
     name: str
     dealers: np.ndarray
@@ -84,10 +89,10 @@ class Layer(NamedTuple):
     cells: np.ndarray
     """Of floats, where NaN is a blank, or else of `Cell` objects."""
     lines: np.ndarray
-    """0 where the source has none."""
+    """The line of the file that each cell is on, or 0 if the source has no lines."""
 
 
-class Row:
+class SheetRow:
     def __init__(self, line: int, cells: list[Cell]) -> None:
         self.line, self.cells = line, cells
         self.filled = [cell for cell in cells if cell != ""]
@@ -97,7 +102,7 @@ class Row:
         return self.cells[column] if column < len(self.cells) else ""
 
     def holds_entries(self, least: int) -> bool:
-        """As opposed to a title or a note."""
+        """Whether it is a row of a table, rather than a title or a note."""
         return len(self.filled) - len(self.texts) >= max(least, len(self.texts))
 
     def __str__(self) -> str:
@@ -138,12 +143,12 @@ def atoms(text: str) -> list[Cell]:
 
 
 def skeleton(text: str) -> str:
-    """What is left without those, which the lines that one loop printed have in common."""
+    """The text without its atoms, which is the same for all lines that one loop printed."""
     return "".join(_ATOM.sub("", _NOISE.sub("", text)).split())
 
 
 def numbers(cells: np.ndarray) -> np.ndarray:
-    """NaN stands for all else."""
+    """The cells as floats, with NaN for text."""
     if cells.dtype != object:
         return cells
     found = [math.nan if isinstance(cell, str) else cell for cell in cells.ravel().tolist()]
@@ -152,7 +157,7 @@ def numbers(cells: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4096)
 def action(cell: Cell) -> int | None:
-    """H, hit, Action.HIT and the like. Our terminal table stars its wrong cells."""
+    """Read H, hit, Action.HIT and the like. We print a star after a wrong cell."""
     return _WORDS.get(str(cell).lower().rstrip("*").rpartition(".")[2])
 
 

@@ -17,7 +17,7 @@ _ENTRIES = re.compile(r"[\W\d_HSe]*")
 
 
 def word_blocks(xml: bytes) -> Iterator[Block]:
-    """From word/document.xml. A caption stands above its table, unless they all stand below."""
+    """Read word/document.xml. A caption is taken to be above its table, unless most are below."""
     body = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
     pieces = list(_pieces(body))
     tables = [n for n, (kind, _) in enumerate(pieces) if kind == "table"]
@@ -113,7 +113,7 @@ def _html_row(row: Any) -> list[str]:
 
 
 def _spread(cells: Iterator[tuple[str, str]]) -> list[str]:
-    """From each cell's text and span. Blanks stand for the columns that a merged one covers."""
+    """Make a row from each cell's text and span. A merged cell is followed by blanks."""
     row: list[str] = []
     for text, span in cells:
         row += [text, *[""] * min(int(span or 1) - 1, WIDEST_SPAN - len(row))]

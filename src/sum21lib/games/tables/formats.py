@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO, StringIO
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
@@ -15,8 +16,16 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 
 from sum21lib.errors import InputError
-from sum21lib.games.tables.cells import TO_READ, ByHand, NoTable, Row, atoms, cell_of, skeleton
-from sum21lib.games.tables.matlab import variables
+from sum21lib.games.tables import matlab
+from sum21lib.games.tables.cells import (
+    TO_READ,
+    ByHand,
+    NotATable,
+    SheetRow,
+    atoms,
+    cell_of,
+    skeleton,
+)
 from sum21lib.games.tables.printed import printed_objects
 
 LARGEST_FILE = 1_000_000
@@ -30,11 +39,12 @@ WANTED = "save the table as CSV (UTF-8), XLSX, NPY or JSON"
 
 DOCUMENTS = (".docx", ".ipynb")
 
+# Kinds of file that are not read, each with its first bytes and its suffixes.
 _BY_HAND = {
     "a PDF": ((b"%PDF",), ".pdf"),
     "a document": ((b"{\\rtf",), ".doc .odt .pptx .html .htm"),
 }
-_KINDS = {
+_NOT_TABLES = {
     "a picture": ((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"), ".png .jpg .jpeg .gif .svg .eps"),
     "code": ((), ".py .pyc .m .jl .r .c .cpp .h .java .lua .sh"),
     "a file of settings": ((), ".yaml .yml .toml .cfg .ini"),
@@ -50,18 +60,19 @@ _REFUSED = {
     "an archive other than a zip": ((b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!"), ".tar .bz2 .xz"),
     "UTF-16, not UTF-8 text": ((b"\xff\xfe", b"\xfe\xff"), ""),
 }
+# Finds a workbook's cell that lies beyond ZZ9999, or that does not give its place.
 _ATTRIBUTES = rb'(?:\s+(?!r=)[\w:]+="\w*")*\s*'
 _FAR_CELL = re.compile(
     rb'<(?:[^<>\s:]*:)?c(?=[\s>])(?!%br="[A-Z]{1,2}\d{1,4}"%b>|[\w\s="]*/>)' % ((_ATTRIBUTES,) * 2)
 )
 
 
-class Rows(list[Row]):
-    """Those of one sheet or text that are not blank."""
+class Sheet(list[SheetRow]):
+    """The rows of a worksheet or a text file, without the blank ones."""
 
 
 class Document(list[tuple[str, Any]]):
-    """What may be tables in a DOCX or a notebook, each with the words that name it."""
+    """The tables and outputs of a DOCX or a notebook, each with its heading and caption."""
 
 
 def is_document(name: str) -> bool:
@@ -73,7 +84,7 @@ def size_limit(name: str) -> int:
 
 
 def open_bytes(data: bytes, name: str, smallest: int) -> Any:
-    """The content decides among the formats that are read, since names are often wrong.
+    """Tell the format from the content, since a file's name is often wrong.
 
     A printed table has at least `smallest` tokens.
     """
@@ -92,14 +103,18 @@ def open_bytes(data: bytes, name: str, smallest: int) -> Any:
         return _zipped(data)
     if data.startswith(b"MATLAB 5"):
         with opening("MAT"):
-            return variables(data, LARGEST_UNZIPPED)
+            _within_limit(matlab.unzipped_size(data, LARGEST_UNZIPPED))
+            return matlab.variables(data)
     if b"\0" in data:
-        raise NoTable(f"this is not UTF-8 text or a known format: {WANTED}")
-    # Only titles hold letters beyond ASCII, so a legacy code page does no harm.
-    return _text(data.decode("utf-8-sig", errors="replace"), smallest)
+        raise NotATable(f"this is not UTF-8 text or a known format: {WANTED}")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text: save it again as UTF-8") from None
+    return _text(text, smallest)
 
 
-def _text(text: str, smallest: int) -> dict[str, Any] | Rows:
+def _text(text: str, smallest: int) -> dict[str, Any] | Sheet:
     return printed_objects(text, smallest) or rows_of(split(text))
 
 
@@ -126,7 +141,7 @@ def _document(data: bytes, name: str, smallest: int) -> Document:
 
 
 def _word_xml(data: bytes) -> bytes:
-    """Its pictures stay unopened."""
+    """The text of a DOCX, without opening its pictures."""
     with ZipFile(BytesIO(data)) as archive:
         xml = unzipped(archive, archive.getinfo("word/document.xml"), LARGEST_UNZIPPED)
     _within_limit(len(xml))
@@ -135,20 +150,20 @@ def _word_xml(data: bytes) -> bytes:
 
 def refuse_other_kinds(data: bytes, name: str) -> None:
     suffix = PurePath(name).suffix.lower()
-    for kinds, fault in ((_BY_HAND, ByHand), (_KINDS, NoTable), (_REFUSED, InputError)):
+    for kinds, fault in ((_BY_HAND, ByHand), (_NOT_TABLES, NotATable), (_REFUSED, InputError)):
         for kind, (starts, suffixes) in kinds.items():
             if data.startswith(starts) or suffix in suffixes.split():
                 raise fault(f"this is {kind}: {TO_READ if fault is ByHand else WANTED}")
 
 
-def rows_of(lines: Iterable[Sequence[Any]]) -> Rows:
-    rows, total = Rows(), 0
+def rows_of(lines: Iterable[Sequence[Any]]) -> Sheet:
+    rows, total = Sheet(), 0
     try:
         for line, values in enumerate(lines, 1):
             total += len(values)
             if total > MAX_CELLS or len(rows) == MAX_ROWS:
                 raise InputError(f"the limit is {MAX_ROWS:,} rows and {MAX_CELLS:,} cells")
-            if (row := Row(line, list(map(cell_of, values)))).filled:
+            if (row := SheetRow(line, list(map(cell_of, values)))).filled:
                 rows.append(row)
     except csv.Error as error:
         raise InputError(f"this is not valid CSV: {error}") from None
@@ -156,7 +171,7 @@ def rows_of(lines: Iterable[Sequence[Any]]) -> Rows:
 
 
 def split(text: str) -> Iterable[Sequence[Any]]:
-    """The separator is the first that most lines have. Commas come last: they may be decimal."""
+    """The cells of each line of CSV, of a Markdown or LaTeX table, or of what a loop printed."""
     lines = text.splitlines()
     filled = [line.strip() for line in lines if line.strip()]
     sample = filled[:: 1 + len(filled) // 40]
@@ -172,17 +187,34 @@ def split(text: str) -> Iterable[Sequence[Any]]:
             atoms(line) if counts[form] > 4 or not form else re.split(r"\s*[,\s]\s*", line.strip())
             for line, form in zip(lines, forms, strict=True)
         )
-    for separator in ";\t|&,":
-        if separator in text and most_have(re.escape(separator)):
-            # The ends of LaTeX's rows, and the rule under a Markdown table's header.
-            plain = re.sub(r"(?m)\\\\.*|^[ :|-]+$", "", text)
-            file = StringIO(plain, newline="")
-            return csv.reader(file, delimiter=separator, skipinitialspace=True)
+    if most_have(r"[;\t|&,]"):
+        # Without the ends of LaTeX's rows, and the rule under a Markdown table's header.
+        return csv_rows(re.sub(r"(?m)\\\\.*|^[ :|-]+$", "", text), ";\t|&,")
     return (re.sub(r"\b[HS]{5,}\b", lambda run: " ".join(run[0]), x).split() for x in lines)
 
 
+def csv_rows(text: str, separators: str = ";\t,") -> Iterator[list[str]]:
+    """Split at the separator that gives the most rows of one width.
+
+    The comma loses a tie, since it also occurs in names and as a decimal point. `csv.Sniffer` is
+    misled by those, and by a title above the header.
+    """
+    text = re.sub(r"^sep=.(?=\r?\n)", "", text)  # Excel's hint.
+
+    def rows(separator: str) -> Iterator[list[str]]:
+        return csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+    def fit(separator: str) -> int:
+        with suppress(csv.Error):
+            widths = Counter(len(row) for row in islice(rows(separator), 50) if len(row) > 1)
+            return max(widths.values(), default=0)
+        return 0
+
+    return rows(max((x for x in separators if x in text), key=fit, default=","))
+
+
 def unzipped(archive: ZipFile, member: ZipInfo, limit: int) -> bytes:
-    """At most one byte past the limit, whatever size the member claims."""
+    """Read at most one byte past the limit, whatever size the member claims."""
     if member.flag_bits & 1:
         raise InputError("it is locked with a password")
     if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot bound the rest.
@@ -211,24 +243,20 @@ def _array(data: bytes) -> np.ndarray:
         return np.lib.format.read_array(BytesIO(data), allow_pickle=False)
 
 
-def _is_plain_zip(names: list[str]) -> bool:
-    """As opposed to a workbook or NumPy's NPZ."""
-    arrays = bool(names) and all(re.fullmatch(r"[^/]+\.npy", name) for name in names)
-    return not arrays and "xl/workbook.xml" not in names
-
-
 def _zipped(data: bytes) -> dict[str, Any]:
     with opening("XLSX, NPZ or zip"), ZipFile(BytesIO(data)) as archive:
-        if _is_plain_zip(archive.namelist()):
+        names = archive.namelist()
+        is_npz = bool(names) and all(re.fullmatch(r"[^/]+\.npy", name) for name in names)
+        if not is_npz and "xl/workbook.xml" not in names:
             raise InputError("this is a zip of other files: name it .zip and grade it as a folder")
         _within_limit(sum(member.file_size for member in archive.infolist()))
         parts = {m.filename: unzipped(archive, m, m.file_size) for m in archive.infolist()}
-    if "xl/workbook.xml" not in parts:
+    if is_npz:
         return {name.removesuffix(".npy"): _array(part) for name, part in parts.items()}
     return _workbook(data, parts)
 
 
-def _workbook(data: bytes, parts: dict[str, bytes]) -> dict[str, Rows]:
+def _workbook(data: bytes, parts: dict[str, bytes]) -> dict[str, Sheet]:
     from python_calamine import load_workbook
 
     # Calamine fills the whole rectangle of a sheet, with a copy of each cell's text.

@@ -7,7 +7,7 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import CHOICE, LAYERS, Cell, Layer, Row, shown, text_of
+from sum21lib.games.tables.cells import CHOICE, LAYERS, Cell, Layer, SheetRow, shown, text_of
 
 Shape = tuple[int, int]
 Columns = tuple[int, int]
@@ -21,8 +21,8 @@ _NUMBERED = re.compile(r"[^\d=:]*([01])[)\]]?")
 _IGNORED_HEADINGS = {"n", "count", "counts", "visits", "index", "unnamed"}
 
 
-def listed_layers(rows: list[Row], shape: Shape) -> list[Layer]:
-    """There are none if the rows are not such a list."""
+def listed_layers(rows: list[SheetRow], shape: Shape) -> list[Layer]:
+    """Read the rows as a list of states. The result is empty if they are not one."""
     rows = rows and _unpacked(rows)
     for place, header in enumerate(rows):
         if header.texts and len(header.filled) > 2 and (columns := _state_columns(header)):
@@ -44,11 +44,11 @@ def listed_layers(rows: list[Row], shape: Shape) -> list[Layer]:
     return _listed(rows[first:], columns, layers)
 
 
-def _unpacked(rows: list[Row]) -> list[Row]:
+def _unpacked(rows: list[SheetRow]) -> list[SheetRow]:
     """A cell such as (3, 12) becomes several, and 3 12 hit 0.1 stick 0.2 becomes two rows."""
     sample = rows[len(rows) // 2]
     if len(sample.cells) == 6 and {cells.action(sample.cells[k]) for k in (2, 4)} == set(LAYERS):
-        return [Row(r.line, r.cells[:2] + r.cells[k : k + 2]) for r in rows for k in (2, 4)]
+        return [SheetRow(r.line, r.cells[:2] + r.cells[k : k + 2]) for r in rows for k in (2, 4)]
     if not any(map(_TUPLE.fullmatch, sample.texts)):
         return rows
 
@@ -59,7 +59,7 @@ def _unpacked(rows: list[Row]) -> list[Row]:
     # Other rows keep in line, but a heading over several cells names none of them.
     spread = ([(parts(row.at(c)), n) for c, n in enumerate(widths)] for row in rows)
     return [
-        Row(
+        SheetRow(
             row.line,
             [cell for found, n in line for cell in (found if len(found) == n else [""] * n)],
         )
@@ -71,19 +71,19 @@ def _is_state(pair: list[Cell]) -> bool:
     return all((found := cells.label(cell)) is not None and found <= 100 for cell in pair)
 
 
-def _state_in(row: Row, columns: Columns) -> tuple[int, int] | None:
+def _state_in(row: SheetRow, columns: Columns) -> tuple[int, int] | None:
     card, total = cells.label(row.at(columns[0])), cells.label(row.at(columns[1]))
     return None if card is None or total is None else (card, total)
 
 
-def _state_columns(header: Row) -> Columns | None:
+def _state_columns(header: SheetRow) -> Columns | None:
     named = [cells.axes_named(text_of(cell)) for cell in header.cells]
     if named.count(["dealer"]) == 1 and named.count(["player"]) == 1:
         return named.index(["dealer"]), named.index(["player"])
     return None
 
 
-def _layer_columns(header: Row, body: list[Row], states: Columns) -> Layers:
+def _layer_columns(header: SheetRow, body: list[SheetRow], states: Columns) -> Layers:
     found: dict[str, list[int]] = {}
     headings = list(map(text_of, header.cells))
     for column, heading in enumerate(headings):
@@ -115,7 +115,7 @@ def _layer_columns(header: Row, body: list[Row], states: Columns) -> Layers:
     return {layer: column for layer, [column] in found.items()}
 
 
-def _unnamed_columns(body: list[Row], shape: Shape) -> tuple[Columns, Layers]:
+def _unnamed_columns(body: list[SheetRow], shape: Shape) -> tuple[Columns, Layers]:
     """The state comes first. Sums run higher than cards, which tells the two apart."""
     widest = max(body, key=lambda row: len(row.filled))
     first, second, third, *fourth = (c for c, cell in enumerate(widest.cells) if cell != "")
@@ -132,11 +132,11 @@ def _unnamed_columns(body: list[Row], shape: Shape) -> tuple[Columns, Layers]:
     return states, {"0": third, "1": fourth[0]}
 
 
-def _lists_states_twice(body: list[Row], states: Columns) -> bool:
+def _lists_states_twice(body: list[SheetRow], states: Columns) -> bool:
     return len(body) > 1.5 * len({(row.at(states[0]), row.at(states[1])) for row in body})
 
 
-def _listed(rows: list[Row], states: Columns, layers: Layers) -> list[Layer]:
+def _listed(rows: list[SheetRow], states: Columns, layers: Layers) -> list[Layer]:
     """Notes and repeated headers are passed over. A mistyped state is named later, as missing."""
     found = defaultdict(list)
     for row in rows:
@@ -148,7 +148,7 @@ def _listed(rows: list[Row], states: Columns, layers: Layers) -> list[Layer]:
 
 
 def layers_of(found: dict[str, list[tuple[int, int, Cell, int]]]) -> list[Layer]:
-    """From each layer's (dealer, player, cell, line)."""
+    """Make the layers from lists of (dealer, player, cell, line)."""
     layers = []
     for name, entries in found.items():
         dealers, players, content, lines = np.array(entries, dtype=object).T
@@ -156,7 +156,7 @@ def layers_of(found: dict[str, list[tuple[int, int, Cell, int]]]) -> list[Layer]
     return layers
 
 
-def _layer_in(row: Row, column: int) -> str:
+def _layer_in(row: SheetRow, column: int) -> str:
     if (named := cells.action(row.at(column))) is not None:
         return LAYERS[named]
     if (digit := row.at(column)) in (0, 1):

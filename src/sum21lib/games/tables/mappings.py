@@ -11,8 +11,8 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import CHOICE, LAYERS, Cell, Layer, NoTable
-from sum21lib.games.tables.formats import Rows
+from sum21lib.games.tables.cells import CHOICE, LAYERS, Cell, Layer, NotATable
+from sum21lib.games.tables.formats import Sheet
 from sum21lib.games.tables.lists import layers_of
 from sum21lib.mdp.tables import paths_to_values
 
@@ -21,14 +21,14 @@ BOOKKEEPING = re.compile(
 )
 """The names of what learners keep beside their values."""
 LARGEST_BRANCH = 130
-"""Values. More under one key make a whole table, which that key names."""
+"""A key that holds more values than this names a whole table, and not a state."""
 
 
 def holds_states(mapping: Mapping[Any, Any]) -> bool:
-    """As opposed to tables and settings under their names."""
-    numbered = [key for key in mapping if any(isinstance(x, float) for x in _atoms(key))]
+    """Whether its keys are states, rather than the names of tables and settings."""
+    numbered = [key for key in mapping if any(isinstance(x, float) for x in _key_parts(key))]
     branches = [mapping[key] for key in numbered[:10]]
-    if 2 * len(numbered) <= len(mapping) or any(isinstance(x, Rows) for x in branches):
+    if 2 * len(numbered) <= len(mapping) or any(isinstance(x, Sheet) for x in branches):
         return False
     sizes = (
         sum(np.size(np.array(value, object)) for _, value in paths_to_values(x)) for x in branches
@@ -56,7 +56,7 @@ def mapped_layers(mapping: Mapping[Any, Any], shape: tuple[int, int]) -> list[La
         if len(state) == 2:  # Others, such as "terminal", are no state.
             found[name].append((state[0], state[1], cells.cell_of(value), 0))
     if not found:
-        raise NoTable("expected keys such as (dealer, player) or (dealer, player, action)")
+        raise NotATable("expected keys such as (dealer, player) or (dealer, player, action)")
 
     layers = layers_of(found)
     swapped = [layer._replace(dealers=layer.players, players=layer.dealers) for layer in layers]
@@ -73,14 +73,14 @@ def _meaning(*path: Any) -> tuple[tuple[int, ...], str]:
     """The whole numbers in a value's keys, and the layer that they name."""
     if any(isinstance(key, str) and BOOKKEEPING.fullmatch(key) for key in path):
         return (), CHOICE
-    atoms = [atom for key in path for atom in _atoms(key)]
+    atoms = [atom for key in path for atom in _key_parts(key)]
     named = (LAYERS[action] for action in map(cells.action, atoms) if action is not None)
     return tuple(x for x in map(cells.label, atoms) if x is not None), next(named, CHOICE)
 
 
-def _atoms(key: Any) -> list[Cell]:
+def _key_parts(key: Any) -> list[Cell]:
     if isinstance(key, Enum):
-        return _atoms(key.name) or _atoms(key.value)
+        return _key_parts(key.name) or _key_parts(key.value)
     if isinstance(key, int | float | np.number):
         return [cells.cell_of(key)]
     if hasattr(key, "__dict__"):  # A State of the student's own.
@@ -88,6 +88,6 @@ def _atoms(key: Any) -> list[Cell]:
             atom
             for part in vars(key).values()
             if not isinstance(part, bool)
-            for atom in _atoms(part)
+            for atom in _key_parts(part)
         ]
     return cells.atoms(str(key))

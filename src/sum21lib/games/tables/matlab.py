@@ -1,63 +1,54 @@
-"""The arrays in a MAT file of version 5 to 7.
+"""Read a MAT file with SciPy, which runs no code from it.
 
-SciPy's reader can crash the process on a damaged file, which would stop a whole class.
+SciPy's reader can crash on a damaged file, and that would stop the marking of a whole class. So
+this module is run as a program, which takes the file as its input and prints JSON.
 """
 
+import json
+import os
 import struct
+import subprocess
+import sys
 import zlib
-from collections.abc import Iterator
+from io import BytesIO
 from typing import Any
 
-import numpy as np
-
-from sum21lib.errors import InputError
-
 HEADER, COMPRESSED = 128, 15
-STRUCT, CHAR, NUMBERS, COMPLEX = 2, 4, range(6, 16), 0x800
-TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "", "f8", "", "", "i8", "u8"), 1))
-TYPES |= {16: "u1", 17: "u2", 18: "u4"}  # Text.
+SECONDS, MEMORY = 30, 500_000_000
 
 
-def variables(data: bytes, limit: int) -> dict[str, Any]:
-    found, size = {}, 0
-    for kind, content in _elements(data[HEADER:]):
-        if kind == COMPRESSED:
-            content = zlib.decompressobj().decompress(content, limit + 1)
-            if (size := size + len(content)) > limit:
-                raise InputError(f"it unzips to more than the limit of {limit:,} bytes")
-            [(_, content)] = _elements(content)
-        name, value = _matrix(content)
-        found[name] = value
-    return found
-
-
-def _elements(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each has a type and a length, which share four bytes if its content fits the next four."""
-    place = 0
-    while place < len(data):
+def unzipped_size(data: bytes, limit: int) -> int:
+    """Counted only until it passes the limit. Each variable follows its type and its length."""
+    place, size = HEADER, 0
+    while place < len(data) and size <= limit:
         kind, length = struct.unpack_from("<II", data, place)
-        start, step = 8, 8 + length + (-length % 8 if kind != COMPRESSED else 0)
-        if kind >> 16:
-            (length, kind), start, step = divmod(kind, 1 << 16), 4, 8
-        yield kind, data[place + start : place + start + length]
-        place += step
+        content, place = data[place + 8 : place + 8 + length], place + 8 + length
+        if kind == COMPRESSED:
+            size += len(zlib.decompressobj().decompress(content, limit + 1))
+    return size
 
 
-def _matrix(content: bytes) -> tuple[str, Any]:
-    """Its name, and its numbers, its fields, or None for any other class."""
-    if not content:
-        return "", None
-    (_, head), (_, sizes), (_, name), *rest = _elements(content)
-    [flags], value = struct.unpack_from("<I", head), None
-    if flags & 0xFF == STRUCT and np.frombuffer(sizes, "<i4").prod() == 1:
-        (_, width), (_, names), *fields = rest
-        keys = np.frombuffer(names, f"S{int.from_bytes(width, 'little')}").astype(str).tolist()
-        return name.decode(), {k: _matrix(x)[1] for k, (_, x) in zip(keys, fields, strict=True)}
-    if flags & 0xFF in (CHAR, *NUMBERS) and not flags & COMPLEX:
-        [(kind, numbers)] = rest
-        value = np.frombuffer(numbers, f"<{TYPES[kind]}")
-        if flags & 0xFF == CHAR:
-            value = value.astype("<u4").view("<U1")
-        if value.size == (shape := np.frombuffer(sizes, "<i4")).prod() or flags & 0xFF != CHAR:
-            value = value.reshape(shape, order="F").squeeze()
-    return name.decode(), value
+def variables(data: bytes) -> dict[str, Any]:
+    """Arrays come as lists, and structs as dictionaries."""
+    command = [sys.executable, "-P", "-m", __name__]
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # Each thread would count against MEMORY.
+    done = subprocess.run(command, input=data, capture_output=True, env=env, timeout=SECONDS)
+    done.check_returncode()
+    return json.loads(done.stdout)
+
+
+def main() -> None:
+    from scipy.io import loadmat
+
+    if sys.platform == "linux":  # SciPy allocates whatever size a file claims.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    found = loadmat(BytesIO(sys.stdin.buffer.read()), simplify_cells=True, chars_as_strings=False)
+    named = {name: value for name, value in found.items() if not name.startswith("__")}
+    print(json.dumps(named, default=lambda x: x.tolist() if hasattr(x, "tolist") else None))
+
+
+if __name__ == "__main__":
+    main()

@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from sum21lib.errors import InputError
+from sum21lib.games.tables.cells import HAS_GAPS
 
 SMALLEST = 130
-"""Tokens. In Sum21, brackets around fewer hold a row or a state, and not a table."""
+"""In Sum21, brackets around fewer tokens than this hold a row or a state, and not a table."""
 DEEPEST = 12
 UNNAMED = "table"
 
@@ -46,7 +47,7 @@ def _closing(text: str, start: int) -> int:
 
 def _parse(tokens: list[str]) -> Any:
     if "..." in tokens:
-        raise InputError("the printed table has gaps (...): save it with np.save or as JSON")
+        raise InputError(HAS_GAPS)
     stack: list[list[Any]] = [[]]
     for token in tokens:
         if token in ("[", "(", "{"):

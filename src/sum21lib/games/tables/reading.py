@@ -17,12 +17,12 @@ from sum21lib.games.tables.cells import (
     LARGEST_VALUE,
     LAYERS,
     Layer,
-    Misfit,
-    NoTable,
-    Reading,
+    NotATable,
+    ReadOptions,
+    WrongSize,
     shown,
 )
-from sum21lib.games.tables.formats import Rows, rows_of
+from sum21lib.games.tables.formats import Sheet, rows_of
 from sum21lib.games.tables.general.reading import policy_and_values
 from sum21lib.games.tables.grids import captioned, grid_layers
 from sum21lib.games.tables.lists import listed_layers
@@ -39,11 +39,11 @@ _POLICY = {"policy", "pi", "strategy"}
 
 
 class SeveralTables(InputError):
-    """One was expected."""
+    """The source holds tables that differ, where only one was expected."""
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class StrategyTable:
     game: Game
     policy: Ints
     q: Floats | None = None
@@ -52,26 +52,26 @@ class Table:
 
 def read_table(
     source: Any, game: Game, hit_is: int | None = None, padding: str | None = None
-) -> Table:
+) -> StrategyTable:
     """The one table in a path, an array, a dictionary or a DataFrame.
 
     `hit_is` and `padding` count only where the source does not show them.
     """
-    return only_table(parts_of(source, game), Reading(game, hit_is, padding))
+    return only_table(parts_of(source, game), ReadOptions(game, hit_is, padding))
 
 
-def only_table(parts: list[Part], how: Reading) -> Table:
-    """A sheet of notes may be passed over, but not another attempt at the table."""
-    groups = grouped(parts, how)
+def only_table(parts: list[Part], options: ReadOptions) -> StrategyTable:
+    """Read the one table among the parts. Notes are ignored, but a faulty table is an error."""
+    groups = grouped(parts, options)
     tables, others = [], []
     for group in groups:
         try:
-            tables.append((group[0].name, table_of(group, how)))
+            tables.append((group[0].name, table_of(group, options)))
         except InputError as error:
             where = f"{shown(group[0].name)}: " if len(groups) > 1 else ""
             error.args = (f"{where}{error}",)
             others.append(error)
-    faults = [error for error in others if not isinstance(error, NoTable)]
+    faults = [error for error in others if not isinstance(error, NotATable)]
     if len({table.policy.tobytes() for _, table in tables}) > 1:
         names = ", ".join(shown(name) for name, _ in tables)
         raise SeveralTables(f"the tables {names} differ: keep one, or use grade_folder")
@@ -80,11 +80,11 @@ def only_table(parts: list[Part], how: Reading) -> Table:
     return max((table for _, table in tables), key=lambda table: table.q is not None)
 
 
-def grouped(parts: list[Part], how: Reading) -> list[list[Part]]:
+def grouped(parts: list[Part], options: ReadOptions) -> list[list[Part]]:
     """The parts of each table: hit with stick, and a policy with the q of the same name."""
     named: list[str | None] = [None] * len(parts)
-    if isinstance(how.game, Sum21):
-        parts = [each for part in parts for each in _blocks(part, how.shape)]
+    if isinstance(options.game, Sum21):
+        parts = [each for part in parts for each in _blocks(part, options.shape)]
         named = [cells.layer_named(part.name) for part in parts]
     one_pair = sorted(filter(None, named)) in _PAIRS
     groups: dict[Any, list[Part]] = {}
@@ -106,32 +106,35 @@ def _is_policy(part: Part) -> bool:
 def stem_of(name: str) -> tuple[str, ...]:
     """What the names of one table's parts share."""
     words = re.findall(r"[a-z]+|\d+", name.lower())
-    words = words[: -1 if cells.layer_named(name) in ("0", "1") else None]
+    if cells.layer_named(name) in ("0", "1"):
+        words.pop()
     return tuple(x for x in words if cells.action(x) is None and x not in (*_POLICY, "q"))
 
 
-def table_of(group: list[Part], how: Reading) -> Table:
+def table_of(group: list[Part], options: ReadOptions) -> StrategyTable:
     notes: list[str] = []
-    if not isinstance(how.game, Sum21):
+    if not isinstance(options.game, Sum21):
         contents = [part.content for part in sorted(group, key=_is_policy, reverse=True)]
-        return Table(how.game, *policy_and_values(contents, how.game, notes), notes)
+        return StrategyTable(options.game, *policy_and_values(contents, options.game, notes), notes)
     layers: list[Layer] = []
     for part in group:
-        found = _layers(part, how, notes)
+        found = _layers(part, options, notes)
         if len(group) > len(found) and (name := cells.layer_named(part.name)):
             found = [found[0]._replace(name=name)]
         layers += [x for x in found if x.name == CHOICE or len(group) == 1 or not _is_policy(part)]
     if len({layer.name for layer in layers}) < len(layers):
         raise InputError(f"{' and '.join(shown(x.name) for x in group)} give the same cells twice")
-    stated = cells.stated_hit(group[0].said)
+    stated = cells.stated_hit(group[0].captions)
     sparse = all(isinstance(part.content, Mapping) for part in group)
-    grids = {x.name: _Grid(x, how.shape, sparse) for x in _in_game(layers, how, sparse, notes)}
-    policy, q = _assembled(grids, how.hit_is if stated is None else stated, notes)
-    return Table(how.game, policy, q, list(dict.fromkeys(notes)))
+    grids = {
+        x.name: _Grid(x, options.shape, sparse) for x in _in_game(layers, options, sparse, notes)
+    }
+    policy, q = _assembled(grids, options.hit_is if stated is None else stated, notes)
+    return StrategyTable(options.game, policy, q, list(dict.fromkeys(notes)))
 
 
 def _blocks(part: Part, shape: tuple[int, int]) -> Iterator[Part]:
-    found = captioned(part.content, shape) if isinstance(part.content, Rows) else []
+    found = captioned(part.content, shape) if isinstance(part.content, Sheet) else []
     if len(found) < 2:
         yield part
         return
@@ -140,37 +143,42 @@ def _blocks(part: Part, shape: tuple[int, int]) -> Iterator[Part]:
         yield part._replace(name=name, content=rows)
 
 
-def _layers(part: Part, how: Reading, notes: list[str]) -> list[Layer]:
-    if isinstance(part.content, Rows):
-        return listed_layers(part.content, how.shape) or grid_layers(part.content, how, notes)
+def _layers(part: Part, options: ReadOptions, notes: list[str]) -> list[Layer]:
+    if isinstance(part.content, Sheet):
+        return listed_layers(part.content, options.shape) or grid_layers(
+            part.content, options, notes
+        )
     if isinstance(part.content, Mapping):
-        return mapped_layers(part.content, how.shape)
+        return mapped_layers(part.content, options.shape)
     array = array_of(part.content)
-    is_list = array.ndim == 2 and array.shape[1] in (3, 4) and 2 * how.shape[1] < len(array) < 3000
-    listed = listed_layers(rows_of(array.tolist()), how.shape) if is_list else []
-    return listed or array_layers(array, how, notes)
+    is_list = (
+        array.ndim == 2 and array.shape[1] in (3, 4) and 2 * options.shape[1] < len(array) < 3000
+    )
+    listed = listed_layers(rows_of(array.tolist()), options.shape) if is_list else []
+    return listed or array_layers(array, options, notes)
 
 
-def _in_game(layers: list[Layer], how: Reading, sparse: bool, notes: list[str]) -> list[Layer]:
+def _in_game(
+    layers: list[Layer], options: ReadOptions, sparse: bool, notes: list[str]
+) -> list[Layer]:
     """Count from 1, and drop blanks, the padding for 0 and finished games."""
     flat = [Layer(x.name, *map(np.ravel, np.broadcast_arrays(*x[1:]))) for x in layers]
     cards, sums = (
         set(np.concatenate(axis).tolist()) for axis in zip(*(x[1:3] for x in flat), strict=True)
     )
-    indices = set(range(how.shape[0])), set(range(how.shape[1]))
-    from_zero = (cards, sums) == indices or (sparse and 0 in cards & sums and cards <= indices[0])
-    if from_zero:
-        notes.append("both labels run from 0 and stop one short, so 1 was added to them")
-    flat = [x._replace(dealers=x.dealers + from_zero, players=x.players + from_zero) for x in flat]
+    indices = set(range(options.shape[0])), set(range(options.shape[1]))
+    if (cards, sums) == indices or (sparse and 0 in cards & sums and cards <= indices[0]):
+        notes.append("its cards and sums count from 0, so 1 was added to each")
+        flat = [x._replace(dealers=x.dealers + 1, players=x.players + 1) for x in flat]
     # A list that was written from a defaultdict has rows of zeros for the hands that went bust.
-    values = [x.cells[~inside(x, how.shape, 0)].tolist() for x in flat if x.name != CHOICE]
+    values = [x.cells[~inside(x, options.shape, 0)].tolist() for x in flat if x.name != CHOICE]
     zeros = len(values) > 1 and {cell for each in values for cell in each} == {0}
     kept = []
     for layer in flat:
         content = layer.cells
         filled = content != "" if content.dtype == object else ~np.isnan(content)
         keep = filled & (layer.dealers != 0) & (layer.players != 0)
-        outside = keep & ~inside(layer, how.shape, 1)
+        outside = keep & ~inside(layer, options.shape, 1)
         if (sparse or zeros) and len(set(content[outside].tolist())) == 1:
             notes.append("states outside the game, which all hold one value, were left out")
             keep &= ~outside
@@ -183,12 +191,12 @@ class _Grid:
 
     def __init__(self, layer: Layer, shape: tuple[int, int], sparse: bool) -> None:
         self.layer, self.shape = layer, shape
-        misfit = partial(Misfit, size=[int(np.max(x, initial=0)) for x in layer[1:3]])
+        misfit = partial(WrongSize, size=[int(np.max(x, initial=0)) for x in layer[1:3]])
         self.numbers = cells.numbers(layer.cells)
         self.refuse(
             ~inside(layer, shape, 1),
-            f"is outside a game with cards to {shape[0]} and sums to {shape[1]}; "
-            "for other rules, give them or --variant",
+            f"is outside a game with cards to {shape[0]} and sums to {shape[1]}"
+            + cells.ASK_FOR_RULES,
             misfit,
         )
         self.places = (layer.dealers - 1) * shape[1] + layer.players - 1
@@ -235,7 +243,7 @@ class _Grid:
             (self.numbers != 0) & (self.numbers != 1),
             "holds {}, which is not H or S, or 0 or 1. "
             "Action values need a column, grid or sheet for each action",
-            NoTable if len(np.unique(self.numbers)) > 10 else InputError,
+            NotATable if len(np.unique(self.numbers)) > 10 else InputError,
         )
         if hit_is is None:
             raise InputError(ASK_FOR_HIT)
@@ -260,7 +268,7 @@ def _assembled(
         raise InputError(f"expected values for both actions, not for {', '.join(names)}")
     q = np.stack([grids[name].values() for name in names], axis=-1)
     if q.min() >= 0 and q.max() > 2 and not (q % 1).any():
-        raise NoTable("these are counts, not action values")
+        raise NotATable("these are counts, and not action values")
     if "0" in names and hit_is is None:
         raise InputError(ASK_FOR_HIT)
     q = q if "0" in names and hit_is else q[..., ::-1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import Cell, NoTable, shown
+from sum21lib.games.tables.cells import Cell, NotATable, shown
 from sum21lib.games.tables.general.names import (
     Key,
     action_named,
@@ -40,7 +40,7 @@ def mapped_entries(mapping: Mapping[Any, Any], game: Game, by_action: bool) -> l
     """{state: action}, {state: [q, q]}, {(state, action): q}, or these two nested either way."""
     leaves = [(key_of(path), cells.cell_of(value)) for path, value in paths_to_values(mapping)]
     if not leaves:
-        raise NoTable("it is empty")
+        raise NotATable("it is empty")
     known = state_numbers(game)
     sizes = set(map(len, known))
     if 2 * sum(len(key) in sizes and key[:-1] not in known for key, _ in leaves) > len(leaves):
@@ -67,7 +67,7 @@ def placed(entries: list[Entry], game: Game, notes: list[str]) -> np.ndarray:
             continue
         if name not in actions:
             is_value = is_policy and isinstance(name, float) and name % 1 != 0
-            raise (NoTable if is_value else InputError)(entry.fault(not_an_action(name, game)))
+            raise (NotATable if is_value else InputError)(entry.fault(not_an_action(name, game)))
         if (pair := (s, 0 if is_policy else actions[name])) in given:
             raise InputError(entry.fault("is repeated"))
         given.add(pair)
@@ -103,7 +103,7 @@ def _refuse_too_few(numbers: set[int], size: int, what: str, game: Game) -> None
 
 
 def _in_game(entries: list[Entry], game: Game, notes: list[str]) -> list[Entry]:
-    """In the first way that leaves out nothing but the ends of games, as a defaultdict has them."""
+    """Match the entries to the game's states. Only final states may be left over."""
     known = state_numbers(game)
     fits = []
     for note, way in _ways(entries, game):
@@ -115,7 +115,7 @@ def _in_game(entries: list[Entry], game: Game, notes: list[str]) -> list[Entry]:
     if not fits:
         stray = (_strays(entries, game) or entries)[0]
         example = key_in_words(key_of(game.states[game.mdp.start.argmax()]))
-        fault = InputError if any(entry.state in known for entry in entries) else NoTable
+        fault = InputError if any(entry.state in known for entry in entries) else NotATable
         raise fault(stray.fault(f"is not one of {game.name}, whose states look like {example}"))
     if len(fits) > 1 and fits[-1][0]:
         raise InputError(f"give the parts of each state in the game's order: {game.states[0]!r}")

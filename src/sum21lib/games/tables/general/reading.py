@@ -8,12 +8,12 @@ import numpy as np
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
 from sum21lib.games.tables.arrays import array_of
-from sum21lib.games.tables.cells import LARGEST_VALUE, NoTable, Row, shown
-from sum21lib.games.tables.formats import Rows
+from sum21lib.games.tables.cells import LARGEST_VALUE, NotATable, SheetRow, shown
+from sum21lib.games.tables.formats import Sheet
 from sum21lib.games.tables.general.entries import mapped_entries, not_an_action, placed
 from sum21lib.games.tables.general.names import actions_of
 from sum21lib.games.tables.general.sheets import block_of, listed_entries, transposed, unlabelled
-from sum21lib.games.tables.general.squares import doubt, first_axis
+from sum21lib.games.tables.general.squares import first_axis, square_note
 from sum21lib.mdp import Floats, Game, Ints
 
 
@@ -25,8 +25,8 @@ def policy_and_values(
     if len(contents) > 1:
         beside: list[str] = []
         _, q = _read(contents[1], game, beside)
-        if doubt(game) in beside:
-            notes.append(doubt(game))
+        if square_note(game) in beside:
+            notes.append(square_note(game))
     return policy.reshape(game.mdp.shape), None if q is None else q.reshape(*game.mdp.shape, -1)
 
 
@@ -37,7 +37,7 @@ def _read(content: Any, game: Game, notes: list[str]) -> tuple[Ints, Floats | No
 
 def _table(content: Any, game: Game, notes: list[str]) -> np.ndarray:
     """Cells as [state, action], or as [state] for a policy."""
-    if isinstance(content, Rows):
+    if isinstance(content, Sheet):
         content = block_of(content, game)
     elif not isinstance(content, Mapping):
         is_numeric = isinstance(content, np.ndarray) and content.dtype.kind in "biuf"
@@ -50,11 +50,11 @@ def _table(content: Any, game: Game, notes: list[str]) -> np.ndarray:
     else:
         table = _sheet(transposed(content) if first == "action" else content, game, notes)
     if first is None and not np.array_equal(table, table.T):
-        notes.append(doubt(game))
+        notes.append(square_note(game))
     return table
 
 
-def _sheet(block: list[Row], game: Game, notes: list[str]) -> np.ndarray:
+def _sheet(block: list[SheetRow], game: Game, notes: list[str]) -> np.ndarray:
     entries, arrays = listed_entries(block, game), unlabelled(block, game)
     # The labels of a map's rows, or of the actions, may look like the first few states.
     is_whole = len({entry.state for entry in entries}) == game.mdp.states
@@ -64,7 +64,7 @@ def _sheet(block: list[Row], game: Game, notes: list[str]) -> np.ndarray:
 
 
 def _shaped(arrays: list[np.ndarray], game: Game, notes: list[str]) -> np.ndarray:
-    """The first of these that has a shape of the game's."""
+    """Read the first of these arrays whose shape fits the game."""
     for array in arrays:
         if layouts := _layouts(array, game):
             differ = any(not np.array_equal(layouts[0], other) for other in layouts[1:])
@@ -77,7 +77,7 @@ def _shaped(arrays: list[np.ndarray], game: Game, notes: list[str]) -> np.ndarra
             f"a flat table of {states * actions} values does not show their order: "
             f"save it in the shape {(*game.mdp.shape, actions)}"
         )
-    fault = InputError if len(shape) > 1 and actions in (shape[0], shape[-1]) else NoTable
+    fault = InputError if len(shape) > 1 and actions in (shape[0], shape[-1]) else NotATable
     raise fault(
         f"expected action values of shape {(*game.mdp.shape, actions)} or a policy of shape "
         f"{game.mdp.shape} for {game.name}, not {shape}; check the game and its arguments"
@@ -111,7 +111,7 @@ def _turned(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
 
 
 def _policy(table: np.ndarray, game: Game) -> Ints:
-    """What it holds for holes, walls and goals does not matter."""
+    """Read one action for each state. What is given for holes, walls and goals is ignored."""
     playing = np.flatnonzero(game.in_play).tolist()
     chosen = [cells.cell_of(cell) for cell in table[playing].tolist()]
     actions = actions_of(game, chosen, in_array=True)
@@ -121,7 +121,7 @@ def _policy(table: np.ndarray, game: Game) -> Ints:
         if cell not in actions:
             is_other = not actions or len(set(chosen) - actions.keys()) > 2  # Values, or a map.
             fault = f"state {game.states[s]} {not_an_action(cell, game)}"
-            raise (NoTable if is_other else InputError)(fault)
+            raise (NotATable if is_other else InputError)(fault)
         if not available[s, actions[cell]]:
             name = game.action_names[actions[cell]]
             raise InputError(f"state {game.states[s]} does not offer its action, {name}")
@@ -142,7 +142,7 @@ def _greedy(table: np.ndarray, game: Game, notes: list[str]) -> tuple[Ints, Floa
     ranked = np.where(available & ~masked, q, -np.inf)
     best = available & (ranked == ranked.max(axis=1, keepdims=True))
     if ties := np.count_nonzero(best[playing].sum(axis=1) > 1):
-        notes.append(f"of equal values the first counts, in {ties} of {playing.sum()} states")
+        notes.append(f"in {ties} of {playing.sum()} states values tie, so the first action counts")
     if not game.predicts and q.min() >= 0 and np.allclose(q[playing].sum(axis=1), 1, atol=0.011):
         notes.append("these are probabilities, so the likeliest action was scored")
         return best.argmax(axis=1), None

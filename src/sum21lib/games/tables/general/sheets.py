@@ -8,7 +8,7 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.tables import cells
-from sum21lib.games.tables.cells import Cell, NoTable, Row, text_of
+from sum21lib.games.tables.cells import Cell, NotATable, SheetRow, text_of
 from sum21lib.games.tables.general.entries import Entry
 from sum21lib.games.tables.general.names import Key, action_named, key_of, state_numbers
 from sum21lib.games.tables.lists import CHOICE_HEADINGS
@@ -18,14 +18,14 @@ _NUMBERED = re.compile(r"\D*(\d+)\W*")
 _STATE = re.compile(r"(?:state|s)[ _=]*(\d+)", re.I)
 
 
-def block_of(rows: list[Row], game: Game) -> list[Row]:
+def block_of(rows: list[SheetRow], game: Game) -> list[SheetRow]:
     """The table's rows, as wide as each other, without titles, notes and empty columns."""
     if any("..." in row.cells for row in rows):
-        raise InputError("the printed table has gaps (...): save it with np.save or to_csv")
+        raise InputError(cells.HAS_GAPS)
     inside = [k for k, row in enumerate(rows) if any(_is_entry(x, game) for x in row.filled)]
     widths = Counter(len(rows[k].filled) for k in inside)
     if not widths:
-        raise NoTable("found text, but no table")
+        raise NotATable("found text, but no table")
     width = max(widths, key=lambda width: width * widths[width])
     full = [k for k in inside if len(rows[k].filled) == width]
     # A header may lack the index's name, and an index may have several rows of its own.
@@ -37,79 +37,79 @@ def block_of(rows: list[Row], game: Game) -> list[Row]:
     body = [row for row in rows[start:end] if not str(row).startswith("#") or row is rows[start]]
     header, last = body[0], body[-1]
     if header.cells[0] == "#":  # As np.savetxt marks it.
-        header = Row(header.line, header.cells[1:])
+        header = SheetRow(header.line, header.cells[1:])
     if len(header.cells) == len(last.cells) - 1 and len(body) > 1:  # Printed, or written by R.
-        header = Row(header.line, ["", *header.cells])
+        header = SheetRow(header.line, ["", *header.cells])
     body[0] = header
     used = sorted({c for row in body for c, cell in enumerate(row.cells) if cell != ""})
     if (titles := [text_of(header.at(c)).lower() for c in used]).count("state") == 1:
         used.insert(int(titles[0] == ""), used.pop(titles.index("state")))
-    return [Row(row.line, [row.at(c) for c in used]) for row in body]
+    return [SheetRow(row.line, [row.at(c) for c in used]) for row in body]
 
 
-def listed_entries(block: list[Row], game: Game) -> list[Entry]:
-    """From a row, or else a column, for each state or pair. There are none if it is no list."""
+def listed_entries(block: list[SheetRow], game: Game) -> list[Entry]:
+    """Read a row, or else a column, for each state or pair. If it is no list, return nothing."""
     if (entries := _listed(block, game)) or game.mdp.states == game.mdp.actions:
         return entries
     return _listed(transposed(block), game)
 
 
-def transposed(block: list[Row]) -> list[Row]:
-    return [Row(0, list(column)) for column in zip(*(row.cells for row in block), strict=True)]
+def transposed(block: list[SheetRow]) -> list[SheetRow]:
+    return [SheetRow(0, list(column)) for column in zip(*(row.cells for row in block), strict=True)]
 
 
-def unlabelled(block: list[Row], game: Game) -> list[np.ndarray]:
+def unlabelled(block: list[SheetRow], game: Game) -> list[np.ndarray]:
     """The arrays that it may be: as it stands, and less a header or an index that only counts."""
     whole = np.array([row.cells for row in block], dtype=object)
     header = _has_header(block, game)
     if header and (named := _named_columns(block[0].cells, game)):
-        in_order = all(_counts(column) for column in whole[1:, : min(named)].T.tolist())
+        in_order = all(_counts_up(column) for column in whole[1:, : min(named)].T.tolist())
         return [whole[1:, named] if in_order else whole[1:]]
     if header and len(block) == game.mdp.states + 1:
         _refuse_misnamed(block[0].cells[-game.mdp.actions :], game)
     arrays = [whole[1:]] if header else [whole]
-    if not header and _counts(block[0].cells):
+    if not header and _counts_up(block[0].cells):
         arrays.append(whole[1:])
     for array in list(arrays):
         first = array[:, 0].tolist()
         if named := _named_columns(first, game):
             arrays.append(array[named, 1:])
-        elif _counts(first):
+        elif _counts_up(first):
             arrays.append(array[:, 1:])
     return arrays
 
 
-def _listed(block: list[Row], game: Game) -> list[Entry]:
+def _listed(block: list[SheetRow], game: Game) -> list[Entry]:
     header = block[0].cells if _has_header(block, game) else []
     body = block[1:] if header else block
     known = state_numbers(game)
-    indexed = bool(header) and _counts([row.at(0) for row in body])
+    indexed = bool(header) and _counts_up([row.at(0) for row in body])
     # pandas writes an index of its own before the column of states.
     for first in (1, 0) if indexed else (0,):
         for end in range(first + 1, min(first + len(next(iter(known))) + 1, len(block[0].cells))):
             states = [_state(row.cells[first:end]) for row in body]
             if _are_states(states, game):
-                with suppress(NoTable):
+                with suppress(NotATable):
                     return _entries(body, states, header, end, game)
     return []
 
 
 def _entries(
-    body: list[Row], states: list[Key], header: list[Cell], first: int, game: Game
+    body: list[SheetRow], states: list[Key], header: list[Cell], first: int, game: Game
 ) -> list[Entry]:
     """`first` is the first column after the states."""
     others, rows = range(first, len(body[0].cells)), list(zip(states, body, strict=True))
     if 3 * len(set(states)) <= 2 * len(states):
         pairs = {(state, row.at(first)) for state, row in rows}
         if len(others) != 2 or 3 * len(pairs) <= 2 * len(rows) or len(rows) < game.mdp.actions:
-            raise NoTable
+            raise NotATable
         return [Entry(s, row.at(first), row.at(first + 1), row.line) for s, row in rows]
     columns = [first + c for c in _named_columns(header[first:], game)]
     choices = [c for c in others if header and _is_choice(header[c])]
     if not columns and (len(choices) == 1 or (len(others) == 1 and not game.predicts)):
         return [Entry(s, None, row.at((choices or others)[0]), row.line) for s, row in rows]
     if not columns and len(others) != game.mdp.actions:
-        raise NoTable
+        raise NotATable
     if not columns:
         _refuse_misnamed(header[first:], game)
     named = list(zip(game.action_names, columns or others, strict=True))
@@ -140,8 +140,8 @@ def _refuse_misnamed(headings: list[Cell], game: Game) -> None:
         )
 
 
-def _has_header(block: list[Row], game: Game) -> bool:
-    """One of numbers alone, such as 0, 1, 2, 3, shows only by the size of what is left."""
+def _has_header(block: list[SheetRow], game: Game) -> bool:
+    """A header of numbers alone, such as 0, 1, 2, 3, is not found here but by `unlabelled`."""
     corner, *others = block[0].cells
     if len(block) < 2 or isinstance(corner, float) or _state([corner]) in state_numbers(game):
         return False
@@ -159,13 +159,13 @@ def _state(parts: list[Cell]) -> Key:
 def _are_states(states: list[Key], game: Game) -> bool:
     """Most have the parts of a state, in whatever order, or they all number the rows."""
     known = state_numbers(game)
-    if len(states) == len(known) and _counts([part for state in states for part in state]):
+    if len(states) == len(known) and _counts_up([part for state in states for part in state]):
         return True
     alike = {frozenset(Counter(key).items()) for key in known}
     return 2 * sum(frozenset(Counter(x).items()) in alike for x in states) > len(states) > 1
 
 
-def _counts(labels: list[Cell]) -> bool:
+def _counts_up(labels: list[Cell]) -> bool:
     return any(labels == list(range(first, first + len(labels))) for first in (0, 1))
 
 
@@ -179,5 +179,5 @@ def _is_entry(cell: Cell, game: Game) -> bool:
     return not isinstance(cell, str) or action_named(game, cell) is not None
 
 
-def _is_remark(row: Row, game: Game) -> bool:
+def _is_remark(row: SheetRow, game: Game) -> bool:
     return not _is_entry(row.filled[0], game) and _state(row.filled[:1]) not in state_numbers(game)

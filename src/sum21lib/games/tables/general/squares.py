@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sum21lib.games.tables.cells import Cell, Row
+from sum21lib.games.tables.cells import Cell, SheetRow
 from sum21lib.games.tables.general.names import action_named, key_of, state_numbers
 from sum21lib.mdp import Game
 from sum21lib.mdp.tables import paths_to_values
 
 
-def first_axis(content: Mapping[Any, Any] | list[Row] | np.ndarray, game: Game) -> str | None:
+def first_axis(content: Mapping[Any, Any] | list[SheetRow] | np.ndarray, game: Game) -> str | None:
     """Whether the rows are for each "state" or each "action". None if the table does not show."""
     size = game.mdp.states
     if size != game.mdp.actions:
@@ -31,7 +31,7 @@ def first_axis(content: Mapping[Any, Any] | list[Row] | np.ndarray, game: Game) 
     return _by_labels([row.at(0) for row in content[1:]], across, game)
 
 
-def doubt(game: Game) -> str:
+def square_note(game: Game) -> str:
     return (
         f"{game.name} has as many actions as states, and the table does not show which are which, "
         "so its rows or first keys were taken for the states; transpose it if they are the actions"

@@ -1,10 +1,12 @@
 """What students' own programs keep: dictionaries, padded and flat arrays, bundles, printed text."""
 
 import json
+import re
 from collections import defaultdict, namedtuple
 from dataclasses import dataclass
 from enum import Enum
 from itertools import permutations, product
+from math import factorial
 from pprint import pformat
 
 import numpy as np
@@ -180,22 +182,34 @@ def test_padding_that_does_not_show_is_asked_about():
         assert is_the_optimum(table, padding=padding)
 
 
-@pytest.mark.parametrize("episodes", [300, 100_000])
-def test_a_learned_table_is_read_as_it_was_meant_or_not_at_all(episodes):
-    run = train(Sum21(), "td0", episodes=episodes, schedule="textbook")
-    refused = 0
-    for table, widths in product((run.q, run.policy), ((0, 0), (1, 0), (0, 1))):
-        padded = np.pad(table, [widths, widths, (0, 0)][: table.ndim])
-        for order in permutations(range(table.ndim)):
-            for array in (padded.transpose(order), padded.transpose(order).ravel()):
-                try:
-                    assert (
-                        grade(array, hit_is=1).policy == run.q.argmax(-1)
-                    ).all() or table is not run.q
-                    assert table is run.q or (grade(array, hit_is=1).policy == table).all()
-                except InputError:
-                    refused += table is run.q
-    assert episodes < 1000 or not refused
+def layouts_of(table):
+    """With each padding, and its axes in each order."""
+    for widths, order in product(((0, 0), (1, 0), (0, 1)), permutations(range(table.ndim))):
+        yield np.pad(table, [widths, widths, (0, 0)][: table.ndim]).transpose(order)
+
+
+def test_well_learned_values_are_read_in_any_layout():
+    q = train(Sum21(), "td0", episodes=100_000, schedule="textbook").q
+    for array in layouts_of(q):
+        assert (grade(array, hit_is=1).q == q).all()
+        assert (grade(array.ravel(), hit_is=1).q == q).all()
+
+
+@pytest.mark.parametrize(("episodes", "kind"), [(300, "q"), (300, "policy"), (100_000, "policy")])
+def test_a_table_that_shows_little_is_read_rightly_or_asked_about(episodes, kind):
+    table = getattr(train(Sum21(), "td0", episodes=episodes, schedule="textbook"), kind)
+    read = 0
+    for array in layouts_of(table):
+        for source in (array, array.ravel()):
+            try:
+                result = grade(source, hit_is=1)
+            except InputError as error:
+                assert re.search("does not show (where its padding|the order)", str(error))
+                assert source.shape not in permutations(table.shape)
+            else:
+                assert (getattr(result, kind) == table).all()
+                read += 1
+    assert read > factorial(table.ndim)  # Some padded or flat ones are clear enough, too.
 
 
 def test_a_matlab_struct(tmp_path):
@@ -207,7 +221,7 @@ def test_a_matlab_struct(tmp_path):
 def test_values_that_no_right_learner_has():
     result = grade(2 * Q, hit_is=1)
     assert result.wrong_cells == 0
-    assert "outside −1 to 1 cannot come from a right learner" in result.notes[0]
+    assert "outside −1 to 1" in result.notes[0]
 
 
 def test_grids_under_captions_and_a_file_for_each_action(tmp_path):

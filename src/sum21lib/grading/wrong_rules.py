@@ -1,14 +1,13 @@
 """Sum21 as it is often programmed by mistake, with the exact outcomes of each wrong rule."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sum21lib.games.sum21 import Sum21
-from sum21lib.mdp import Floats
+from sum21lib.games.sum21 import HIT, STICK, Sum21
+from sum21lib.mdp import MDP, TERMINAL, Floats, Game
 from sum21lib.support.blas import one_blas_thread
 
 REWARDS = (-1, 0, 1)
@@ -17,8 +16,8 @@ NO_FLOOR = -200
 
 
 @dataclass(frozen=True)
-class Rules:
-    """Sum21's rules, taken apart so that each can be wrong alone. Limits are inclusive."""
+class AlteredSum21(Game):
+    """Sum21 with some wrong rules, which its own settings cannot express. Limits are inclusive."""
 
     game: Sum21
     lowest_card: int
@@ -33,11 +32,11 @@ class Rules:
     """How likely the lowest and the highest card are, beside any other."""
 
     @classmethod
-    def of(cls, game: Sum21, *mistakes: "Mistake") -> "Rules":
+    def of(cls, game: Sum21, *wrong_rules: "WrongRule") -> "AlteredSum21":
         cards = 1, game.max_card, game.red_probability
         rules = cls(game, *cards, 1, 1, game.bust_above, game.dealer_sticks_at, 0)
-        for mistake in mistakes:
-            rules = replace(rules, **mistake.changes)
+        for wrong in wrong_rules:
+            rules = replace(rules, **wrong.changes)
         return rules
 
     @property
@@ -88,86 +87,73 @@ class Rules:
         return (totals < self.lowest_dealer_sum) | (totals > self.highest_sum)
 
     @cached_property
-    def optimal_q(self) -> Floats:
-        """For the cells of the right game."""
-        return self.values(np.maximum)
-
-    def values(self, play: Callable[[Floats, Floats], Floats]) -> Floats:
-        """Q, where a state is worth `play` of its two actions. A class needs thousands of these,
-        and as the dealer's card never changes, this is many times quicker than the solver.
-        """
+    def mdp(self) -> MDP:
+        """A hit's outcomes are a bust and then each card. A stick's are its three rewards."""
+        cards = self.game.max_card
         sums = np.arange(self.lowest_player_sum, self.game.bust_above + 1)
-        step = self.chance_of(sums[:, None] - sums) * (sums[:, None] <= self.highest_sum)
-        stick, bust = self._stick_values, 1 - step.sum(axis=0)
-        hit, before = stick, stick + 1
-        while np.abs(hit - before).max() > 1e-13:
-            before = hit
-            for _ in range(10):
-                hit = play(stick, hit) @ step - bust
-        return np.stack([stick, hit], axis=-1)[:, -self.game.bust_above :]
-
-    @cached_property
-    def _stick_values(self) -> Floats:
-        return self.sticking(np.arange(self.lowest_player_sum, self.game.bust_above + 1)) @ REWARDS
+        states = np.arange(cards * len(sums)).reshape(cards, -1)
+        table = np.zeros((3, *states.shape, 2, 1 + len(self.cards)))
+        probability, after, reward = table
+        after[:] = TERMINAL
+        probability[..., STICK, :3], reward[..., STICK, :3] = self.sticking(sums), REWARDS
+        probability[..., HIT, 1:], probability[..., HIT, 0] = self.hitting(sums)
+        after[..., HIT, 1:], reward[..., HIT, 0] = states[..., None] + self.cards, -1
+        dealt = np.tile((sums >= 1) & (sums <= cards), (cards, 1))
+        probability, after, reward = table.reshape(3, states.size, 2, -1)
+        return MDP.packed(probability, after, reward, dealt / dealt.sum())
 
 
-@lru_cache(maxsize=1024)
-def right_rules(game: Sum21) -> Rules:
-    """Kept, with their values, for every game of a class."""
-    return Rules.of(game)
-
-
-class Mistake(NamedTuple):
+class WrongRule(NamedTuple):
     rule: str
     changes: dict[str, Any]
 
 
-def common_mistakes(game: Sum21) -> list[Mistake]:
+def common_wrong_rules(game: Sum21) -> list[WrongRule]:
     """The five that public solutions make most."""
     stick, top = game.dealer_sticks_at, game.max_card
     return _that_matter(
         game,
-        Mistake("the dealer cannot bust below 1", {"lowest_dealer_sum": NO_FLOOR}),
-        Mistake(f"the dealer sticks on {stick - 1}", {"dealer_sticks_at": stick - 1}),
-        Mistake(f"the dealer hits on {stick}", {"dealer_sticks_at": stick + 1}),
-        Mistake("a sum of 0 is not a bust", {"lowest_player_sum": 0, "lowest_dealer_sum": 0}),
-        Mistake(f"cards run from 2 to {top}", {"lowest_card": 2}),
+        WrongRule("the dealer cannot bust below 1", {"lowest_dealer_sum": NO_FLOOR}),
+        WrongRule(f"the dealer sticks on {stick - 1}", {"dealer_sticks_at": stick - 1}),
+        WrongRule(f"the dealer hits on {stick}", {"dealer_sticks_at": stick + 1}),
+        WrongRule("a sum of 0 is not a bust", {"lowest_player_sum": 0, "lowest_dealer_sum": 0}),
+        WrongRule(f"cards run from 2 to {top}", {"lowest_card": 2}),
     )
 
 
-def all_mistakes(game: Sum21) -> list[Mistake]:
+def all_wrong_rules(game: Sum21) -> list[WrongRule]:
     """Samples of single steps can tell far more rules apart than a learned table can."""
     top, red, highest = game.max_card, game.red_probability, game.bust_above
-    return common_mistakes(game) + _that_matter(
+    return common_wrong_rules(game) + _that_matter(
         game,
-        Mistake("the player cannot bust below 1", {"lowest_player_sum": NO_FLOOR}),
-        Mistake("the player's sum of 0 is not a bust", {"lowest_player_sum": 0}),
-        Mistake("the dealer's sum of 0 is not a bust", {"lowest_dealer_sum": 0}),
-        Mistake("a sum of 1 is a bust", {"lowest_player_sum": 2, "lowest_dealer_sum": 2}),
-        Mistake(f"a sum of {highest} is a bust", {"highest_sum": highest - 1}),
-        Mistake(f"cards run from 1 to {top - 1}", {"highest_card": top - 1}),
-        Mistake(f"cards run from 1 to {top + 1}", {"highest_card": top + 1}),
-        Mistake(f"cards run from 0 to {top}", {"lowest_card": 0}),
-        Mistake(f"cards run from 0 to {top - 1}", {"lowest_card": 0, "highest_card": top - 1}),
-        Mistake(
+        WrongRule("the player cannot bust below 1", {"lowest_player_sum": NO_FLOOR}),
+        WrongRule("the player's sum of 0 is not a bust", {"lowest_player_sum": 0}),
+        WrongRule("the dealer's sum of 0 is not a bust", {"lowest_dealer_sum": 0}),
+        WrongRule("a sum of 1 is a bust", {"lowest_player_sum": 2, "lowest_dealer_sum": 2}),
+        WrongRule(f"a sum of {highest} is a bust", {"highest_sum": highest - 1}),
+        WrongRule(f"cards run from 1 to {top - 1}", {"highest_card": top - 1}),
+        WrongRule(f"cards run from 1 to {top + 1}", {"highest_card": top + 1}),
+        WrongRule(f"cards run from 0 to {top}", {"lowest_card": 0}),
+        WrongRule(f"cards run from 0 to {top - 1}", {"lowest_card": 0, "highest_card": top - 1}),
+        WrongRule(
             f"cards 1 and {top} are half as likely as the others, as after rounding",
             {"end_cards_weight": 0.5},
         ),
-        Mistake("red and black are swapped", {"red_probability": 1 - red}),
+        WrongRule("red and black are swapped", {"red_probability": 1 - red}),
         *(
-            Mistake(f"a card is red with probability {chance}", {"red_probability": chance})
+            WrongRule(f"a card is red with probability {chance}", {"red_probability": chance})
             for chance in (0, 0.25, 0.3, 0.4, 0.5)
         ),
-        Mistake("equal sums lose", {"equal_sums_pay": -1}),
-        Mistake("equal sums win", {"equal_sums_pay": 1}),
+        WrongRule("equal sums lose", {"equal_sums_pay": -1}),
+        WrongRule("equal sums win", {"equal_sums_pay": 1}),
     )
 
 
-def _that_matter(game: Sum21, *mistakes: Mistake) -> list[Mistake]:
+def _that_matter(game: Sum21, *wrong_rules: WrongRule) -> list[WrongRule]:
     """Leave out those that change nothing in this variant, or leave it without cards."""
-    changed = ((mistake, Rules.of(game, mistake)) for mistake in mistakes)
+    changed = ((wrong, AlteredSum21.of(game, wrong)) for wrong in wrong_rules)
     return [
-        mistake
-        for mistake, rules in changed
-        if rules != Rules.of(game) and max(rules.lowest_card, 1) <= rules.highest_card
+        wrong
+        for wrong, rules in changed
+        if rules != AlteredSum21.of(game) and max(rules.lowest_card, 1) <= rules.highest_card
     ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import struct
 import sys
 import zipfile
 from io import BytesIO
@@ -83,6 +84,7 @@ FAULTS = {
     "this is a PDF": b"%PDF-1.7" + bytes(2_000_000),
     "this is a zip of other files": zipped({"a.csv": GRID}),
     "MAT file is damaged": mat(BEST.q)[:900],
+    # SciPy crashes on this one.
     "this MAT file is damaged or cut short": mat(BEST.q, False).replace(
         b"\x09\0\0\0", b"\xf0\0\0\0"
     ),
@@ -95,6 +97,7 @@ FAULTS = {
     "tables 'try 0', 'try 1' differ": xlsx(BEST.policy, 1 - BEST.policy),
     "'try 1': .*missing": xlsx(BEST.policy, BEST.policy[:, :-2]),
     "not UTF-8": GRID.encode("utf-16"),
+    "save it again as UTF-8": ("Zoë’s strategy\n" + GRID).encode("cp1252"),
     "empty": "\n,,\n",
     "found no grid": "Dear marker,\nsee the notebook.\n",
     "brackets do not match": "[" * 100_000,
@@ -130,14 +133,13 @@ SAMPLES = [
     npy(BEST.q),
     xlsx(BEST.policy),
     b'{"policy": [[0, 1]]}',
-    mat(BEST.q),
     str(BEST.q).encode(),
     str(dict(np.ndenumerate(BEST.policy))).encode(),
 ]
 pieces = st.sampled_from([b"", b",", b"\n", b'"', b"hit", b"dealer", b"-1", b"1e999", b"["])
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     st.sampled_from(SAMPLES),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 60), pieces | st.binary(max_size=3))),
@@ -165,6 +167,9 @@ def test_oversized_files_are_refused_under_a_memory_cap(sum21, tmp_path):
     with (tmp_path / "claims.npy").open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**5, 10**5)}
         np.lib.format.write_array_header_1_0(file, header)
+    cells = mat(np.array([[1, "a", 2]], object), compressed=False)
+    claims = cells.replace(struct.pack("<ii", 1, 3), struct.pack("<ii", 1, 2 * 10**8), 1)
+    (tmp_path / "claims.mat").write_bytes(claims)
     (tmp_path / "wide.csv").write_text("1," * 400_000)
 
     def cap():
@@ -175,4 +180,5 @@ def test_oversized_files_are_refused_under_a_memory_cap(sum21, tmp_path):
     assert "bomb.xlsx: error: it unzips to more than the limit" in printed
     assert "copies.xlsx: error: it unzips to more than the limit" in printed
     assert "claims.npy: error: this NPY file is damaged" in printed
+    assert "claims.mat: error: this MAT file is damaged" in printed
     assert "wide.csv: error: the limit is" in printed

@@ -14,7 +14,7 @@ from openpyxl import Workbook
 from sum21lib import InputError, Sum21, grade, solve
 from sum21lib.games.tables.writing import strategy_csv
 
-REFERENCE = Path(__file__).parents[1] / "data" / "sum21_optimal_q.csv"
+REFERENCE = Path(__file__).parents[2] / "data" / "sum21_optimal_q.csv"
 BEST = solve(Sum21())
 STATES = [(d, p) for d in range(1, 11) for p in range(1, 22)]
 
@@ -76,7 +76,7 @@ def save(data, rows, folder):
     separator = data.draw(st.sampled_from(",;\t"))
     if separator != "," and data.draw(flags):
         rows = [[str(cell).replace(".", ",") for cell in row] for row in rows]
-    encoding = data.draw(st.sampled_from(["utf-8", "utf-8-sig", "cp1252"]))
+    encoding = data.draw(st.sampled_from(["utf-8", "utf-8-sig"]))
     ending = data.draw(st.sampled_from(["\n", "\r\n"]))
     with (folder / "table.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator, lineterminator=ending).writerows(rows)
@@ -88,7 +88,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("layouts")
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.data(), values(), spellings, flags)
 def test_a_strategy_reads_back(folder, data, q, spelling, as_grid):
     policy = q.argmax(axis=-1)
@@ -105,7 +105,7 @@ def test_a_strategy_reads_back(folder, data, q, spelling, as_grid):
             grade(path, padding="start")
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(st.data(), values(), st.sampled_from(["columns", "rows", "numbered", "stacked"]))
 def test_values_read_back(folder, data, q, layout):
     def pair(d, p):

@@ -1,4 +1,4 @@
-"""What right learners reach on the textbook schedule, so that noise is not marked as error."""
+"""What correct learners reach on the textbook schedule, so that bad luck costs no marks."""
 
 import json
 from collections.abc import Collection
@@ -25,14 +25,14 @@ SEEDS = 5
 EPISODES = 100_000
 DEVIATIONS = 3.5
 LEAST_SHARE_OF_HITS = 1 / 3
-"""Of the mean. In some variants right learners find so few hits that the spread reaches 0."""
+"""The least floor for hits, as a share of the mean. Otherwise some variants would have none."""
 
 Task = tuple[Sum21, int]
 """A game, and the episodes that its students were to play."""
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class TextbookScores:
     game: Sum21
     episodes: int
     runs: dict[str, list[tuple[float, float]]]
@@ -44,12 +44,12 @@ class Yardstick:
         return fmean(score for score, _ in runs)
 
     def floors(self, method: str | None) -> list[float]:
-        """Of the score and of the hits found. For another method, they are the lowest of all."""
+        """The floors for the score and the hits found. An unknown method gets the lowest of all."""
         return self._floors.get(method or "") or np.min([*self._floors.values()], axis=0).tolist()
 
     @cached_property
     def _floors(self) -> dict[str, list[float]]:
-        """Well below each method's mean. Its few seeds tell the spread poorly, so all count."""
+        """One method's few seeds give a poor estimate of the spread, so all methods share one."""
         runs = np.array([*self.runs.values()])
         spread = np.sqrt(runs.var(axis=1, ddof=1).mean(axis=0))
         means = runs.mean(axis=1)
@@ -66,10 +66,10 @@ def checked_episodes(episodes: object) -> int:
     return checks.whole("episodes", episodes, 100, 10**8)
 
 
-def yardsticks(
+def textbook_scores(
     tasks: Collection[Task], folder: Path | None, progress: Progress
-) -> dict[Task, Yardstick]:
-    """They take a while, so a class's folder keeps them, if it can be written."""
+) -> dict[Task, TextbookScores]:
+    """Train the learners for each task. The class's folder keeps the scores, if it is writable."""
     with closing(_cache_in(folder)) as cache:
         saved = {task: cache.get(key("yardstick", task)) for task in tasks}
         if lacking := [task for task, scores in saved.items() if scores is None]:
@@ -77,7 +77,7 @@ def yardsticks(
             for task, [scores] in fan_out(_measure, lacking, range(1), None, progress).items():
                 cache.put(key("yardstick", task), scores)
                 saved[task] = scores
-    return {task: Yardstick(*task, json.loads(scores or "")) for task, scores in saved.items()}
+    return {task: TextbookScores(*task, json.loads(scores or "")) for task, scores in saved.items()}
 
 
 def _cache_in(folder: Path | None) -> Cache:

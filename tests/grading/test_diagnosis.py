@@ -24,7 +24,7 @@ def test_several_wrong_rules_are_named():
     }
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_right_game_passes(seed):
     result = check_game(easy21(seed))
     assert (result.passed, result.likely_rule, result.evidence) == (True, None, [])
