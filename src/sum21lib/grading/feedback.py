@@ -102,14 +102,14 @@ def _page(each: StudentResults, rubric: Rubric, owners: Owners) -> dict[str, Any
         "scale": (
             "Scores are exact: 100 is the best possible strategy, 0 is a coin toss in every cell, "
             f"and always sticking gets {stick_score(game) or 0:.0f}. Each table is compared with "
-            f"correct learners that trained for {each.textbook.episodes:,} episodes. "
-            "A table cannot show whether the code that made it is right. A mistake's cost is the "
-            "expected reward that it loses in that cell, and regret is what the whole strategy "
-            "loses per game against the best one."
+            f"correct learners that trained for {each.textbook.episodes:,} episodes on the "
+            "textbook schedule. A table cannot show whether its code is right. A mistake's cost is "
+            "the expected reward that it loses in that cell, and the regret is what the whole "
+            "strategy loses per game against the best one."
         ),
         "tables": [_table(row, game, owners) for row in graded[:MAX_TABLES]],
         "faults": [_cut(fault, 260) for fault in faults[:MAX_FAULTS]],
-        "more": f"This page has no room for {left_out} more of your tables." if left_out else "",
+        "more": f"This page has no room for {left_out} more tables or files." if left_out else "",
     }
 
 
@@ -154,8 +154,8 @@ def _table(row: Row, game: Sum21, owners: Owners) -> dict[str, Any]:
                 for x in grade.mistakes[:MAX_MISTAKES]
             ],
         }
-    figures = {"Correct learners score {:.1f}": "textbook_score", "regret {:.4f}": "regret"}
-    figures["wrong cells {:g}"] = "wrong_cells"
+    figures = {"Regret {:.4f}": "regret", "wrong cells {:g}": "wrong_cells"}
+    figures["correct learners score {:.1f}"] = "textbook_score"
     return drawing | {
         "title": _cut(_title(row, owners), LONGEST_TITLE),
         "score": typeset(f"Score {row['score']:.1f}"),

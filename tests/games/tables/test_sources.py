@@ -124,6 +124,8 @@ TEXTS = {
     "wide": blocks([Q.reshape(10, 42)], ""),
     "items": lines("({d}, {p}): [{s}, {h}]"),
     "typeset": lines("({d}, {p}): [{s}, {h}]").replace("-0.", "−."),
+    "titles with commas": "Sarsa, run 1\nMonday, late\ndealer;player;action;value\n"
+    + lines("{d};{p};{a};{s}").replace(".", ","),
     "noted": "dealer,player,hit,stick,note\n" + lines("{d},{p},{h},{s},by=me"),
     "sentences": "My results\n" + lines("Dealer's card {d}, player sum {p} -> {a}"),
     "named values": lines("dealer={d} player={p} Q_hit={h} Q_stick={s}"),

@@ -207,7 +207,8 @@ def csv_rows(text: str, separators: str = ";\t,") -> Iterator[list[str]]:
     def fit(separator: str) -> int:
         with suppress(csv.Error):
             widths = Counter(len(row) for row in islice(rows(separator), 50) if len(row) > 1)
-            return max(widths.values(), default=0)
+            # Two cells say less than three, since any title with a comma splits in two.
+            return max((count * min(width, 3) for width, count in widths.items()), default=0)
         return 0
 
     return rows(max((x for x in separators if x in text), key=fit, default=","))
