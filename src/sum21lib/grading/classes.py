@@ -130,9 +130,7 @@ def grade_class(
         work = {id: x for id, own in accounts.items() if (x := _of_one_person(own, strays))}
 
         folder = course.folder if course.games or Path(class_folder).is_dir() else None
-        reached = textbook_scores(
-            set(tasks.values()), folder, lambda done: progress((1 + done) * step)
-        )
+        reached = textbook_scores({*tasks.values()}, folder, lambda x: progress((1 + x) * step))
         textbook = {id: reached[task] for id, task in tasks.items()}
         code = _code_rows(work, textbook, sandbox, lambda x: progress(x + (1 - x) * 2 * step))
 
@@ -141,9 +139,8 @@ def grade_class(
         for id, account in work.items()
         for mark in _worth_a_row(account)
     ]
-    tables += [
-        _row(TABLE_COLUMNS, GradedTable(x, error=InputError(why))) for x, why in strays.items()
-    ]
+    for path, why in strays.items():
+        tables.append(_row(TABLE_COLUMNS, GradedTable(path, error=InputError(why))))
     replies = {id: reply for id, account in work.items() if (reply := _reply_to(account))}
     return ClassGrades(course, textbook, replies, chosen, seen, tables, code)
 

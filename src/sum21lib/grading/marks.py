@@ -115,20 +115,20 @@ class TableGrader:
             if len(groups) > self.room:
                 raise InputError("it was not read, since there are too many tables already")
         except InputError as error:
-            bare = type(error)(str(error))  # Without frames that hold the file.
-            return [GradedTable(path, name, method=self._method_in(name), error=bare)]
+            return [self._unread(path, name, error)]
         marks = [self._mark(group, path, name) for group in groups]
         attempts = [mark for mark in marks if mark.is_attempt]
         self.room -= len(attempts)
         if is_document(name):
-            unread = GradedTable(
-                path, name, method=self._method_in(name), error=ByHand(NONE_IN_DOCUMENT)
-            )
-            return attempts or [unread]
+            return attempts or [self._unread(path, name, ByHand(NONE_IN_DOCUMENT))]
         if len(attempts) < 2:
             attempts = attempts or marks[:1]
             attempts[0].table = ""
         return attempts
+
+    def _unread(self, path: str, name: str, error: InputError) -> GradedTable:
+        bare = type(error)(str(error))  # Without the frames that hold the file.
+        return GradedTable(path, name, method=self._method_in(name), error=bare)
 
     def _mark(self, group: list[Part], path: str, name: str) -> GradedTable:
         captions, table = group[0].captions, " + ".join(part.name for part in group)
@@ -167,9 +167,7 @@ class TableGrader:
             return table
         hit_is, clearer = max((given, table), (1 - given, other), key=lambda x: agreement(x[1]))
         if agreement(clearer) > CLEAR_AGREEMENT:
-            clearer.notes.append(
-                f"{hit_is} was read as hit, since the table fits far better that way"
-            )
+            clearer.notes.append(f"{hit_is} was read as hit, which fits the table far better")
             return clearer
         if options.hit_is is None:
             raise InputError(ASK_FOR_HIT)
@@ -179,8 +177,8 @@ class TableGrader:
         """Read it in each other game whose size it has, which `--padding` must not hide."""
         try:
             table_of(group, self.options._replace(hit_is=HIT, padding=None))
-        except WrongSize as misfit:
-            size = misfit.size
+        except WrongSize as error:
+            size = error.size
             for shape, game in {(x.max_card, x.bust_above): x for x in self.others}.items():
                 is_sized = {size[0] - shape[0], size[1] - shape[1]} in ({0}, {1})
                 if is_sized and shape != self.options.shape:

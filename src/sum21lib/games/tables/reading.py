@@ -25,7 +25,7 @@ from sum21lib.games.tables.cells import (
 from sum21lib.games.tables.formats import Sheet, rows_of
 from sum21lib.games.tables.general.reading import policy_and_values
 from sum21lib.games.tables.grids import captioned, grid_layers
-from sum21lib.games.tables.lists import listed_layers
+from sum21lib.games.tables.lists import Shape, listed_layers
 from sum21lib.games.tables.mappings import inside, mapped_layers
 from sum21lib.games.tables.parts import Part, parts_of
 from sum21lib.mdp import Floats, Game, Ints
@@ -118,7 +118,7 @@ def table_of(group: list[Part], options: ReadOptions) -> StrategyTable:
         return StrategyTable(options.game, *policy_and_values(contents, options.game, notes), notes)
     layers: list[Layer] = []
     for part in group:
-        found = _layers(part, options, notes)
+        found = _layers(part.content, options, notes)
         if len(group) > len(found) and (name := cells.layer_named(part.name)):
             found = [found[0]._replace(name=name)]
         layers += [x for x in found if x.name == CHOICE or len(group) == 1 or not _is_policy(part)]
@@ -126,14 +126,13 @@ def table_of(group: list[Part], options: ReadOptions) -> StrategyTable:
         raise InputError(f"{' and '.join(shown(x.name) for x in group)} give the same cells twice")
     stated = cells.stated_hit(group[0].captions)
     sparse = all(isinstance(part.content, Mapping) for part in group)
-    grids = {
-        x.name: _Grid(x, options.shape, sparse) for x in _in_game(layers, options, sparse, notes)
-    }
+    layers = _in_game(layers, options.shape, sparse, notes)
+    grids = {layer.name: _Grid(layer, options.shape, sparse) for layer in layers}
     policy, q = _assembled(grids, options.hit_is if stated is None else stated, notes)
     return StrategyTable(options.game, policy, q, list(dict.fromkeys(notes)))
 
 
-def _blocks(part: Part, shape: tuple[int, int]) -> Iterator[Part]:
+def _blocks(part: Part, shape: Shape) -> Iterator[Part]:
     found = captioned(part.content, shape) if isinstance(part.content, Sheet) else []
     if len(found) < 2:
         yield part
@@ -143,42 +142,37 @@ def _blocks(part: Part, shape: tuple[int, int]) -> Iterator[Part]:
         yield part._replace(name=name, content=rows)
 
 
-def _layers(part: Part, options: ReadOptions, notes: list[str]) -> list[Layer]:
-    if isinstance(part.content, Sheet):
-        return listed_layers(part.content, options.shape) or grid_layers(
-            part.content, options, notes
-        )
-    if isinstance(part.content, Mapping):
-        return mapped_layers(part.content, options.shape)
-    array = array_of(part.content)
-    is_list = (
-        array.ndim == 2 and array.shape[1] in (3, 4) and 2 * options.shape[1] < len(array) < 3000
-    )
-    listed = listed_layers(rows_of(array.tolist()), options.shape) if is_list else []
+def _layers(content: Any, options: ReadOptions, notes: list[str]) -> list[Layer]:
+    shape = options.shape
+    if isinstance(content, Sheet):
+        return listed_layers(content, shape) or grid_layers(content, options, notes)
+    if isinstance(content, Mapping):
+        return mapped_layers(content, shape)
+    array = array_of(content)
+    is_list = array.ndim == 2 and array.shape[1] in (3, 4) and 2 * shape[1] < len(array) < 3000
+    listed = listed_layers(rows_of(array.tolist()), shape) if is_list else []
     return listed or array_layers(array, options, notes)
 
 
-def _in_game(
-    layers: list[Layer], options: ReadOptions, sparse: bool, notes: list[str]
-) -> list[Layer]:
+def _in_game(layers: list[Layer], shape: Shape, sparse: bool, notes: list[str]) -> list[Layer]:
     """Count from 1, and drop blanks, the padding for 0 and finished games."""
     flat = [Layer(x.name, *map(np.ravel, np.broadcast_arrays(*x[1:]))) for x in layers]
     cards, sums = (
         set(np.concatenate(axis).tolist()) for axis in zip(*(x[1:3] for x in flat), strict=True)
     )
-    indices = set(range(options.shape[0])), set(range(options.shape[1]))
+    indices = set(range(shape[0])), set(range(shape[1]))
     if (cards, sums) == indices or (sparse and 0 in cards & sums and cards <= indices[0]):
         notes.append("its cards and sums count from 0, so 1 was added to each")
         flat = [x._replace(dealers=x.dealers + 1, players=x.players + 1) for x in flat]
     # A list that was written from a defaultdict has rows of zeros for the hands that went bust.
-    values = [x.cells[~inside(x, options.shape, 0)].tolist() for x in flat if x.name != CHOICE]
+    values = [x.cells[~inside(x, shape, 0)].tolist() for x in flat if x.name != CHOICE]
     zeros = len(values) > 1 and {cell for each in values for cell in each} == {0}
     kept = []
     for layer in flat:
         content = layer.cells
         filled = content != "" if content.dtype == object else ~np.isnan(content)
         keep = filled & (layer.dealers != 0) & (layer.players != 0)
-        outside = keep & ~inside(layer, options.shape, 1)
+        outside = keep & ~inside(layer, shape, 1)
         if (sparse or zeros) and len(set(content[outside].tolist())) == 1:
             notes.append("states outside the game, which all hold one value, were left out")
             keep &= ~outside
@@ -189,16 +183,12 @@ def _in_game(
 class _Grid:
     """A layer with at most one cell for each state. Only a dictionary may lack some."""
 
-    def __init__(self, layer: Layer, shape: tuple[int, int], sparse: bool) -> None:
+    def __init__(self, layer: Layer, shape: Shape, sparse: bool) -> None:
         self.layer, self.shape = layer, shape
-        misfit = partial(WrongSize, size=[int(np.max(x, initial=0)) for x in layer[1:3]])
+        wrong_size = partial(WrongSize, size=[int(np.max(x, initial=0)) for x in layer[1:3]])
         self.numbers = cells.numbers(layer.cells)
-        self.refuse(
-            ~inside(layer, shape, 1),
-            f"is outside a game with cards to {shape[0]} and sums to {shape[1]}"
-            + cells.ASK_FOR_RULES,
-            misfit,
-        )
+        outside = f"is outside a game with cards to {shape[0]} and sums to {shape[1]}"
+        self.refuse(~inside(layer, shape, 1), outside + cells.ASK_FOR_RULES, wrong_size)
         self.places = (layer.dealers - 1) * shape[1] + layer.players - 1
         counts = np.bincount(self.places, minlength=shape[0] * shape[1])
         if counts.max() > 1:
@@ -212,7 +202,7 @@ class _Grid:
             named = "; ".join(f"dealer {dealer}, sum {player}" for dealer, player in states[:3])
             more = f"; and {len(states) - 3} more" if len(states) > 3 else ""
             what = f"value of action {layer.name}" if layer.name else "cell"
-            raise misfit(f"missing {what}: {named}{more}")
+            raise wrong_size(f"missing {what}: {named}{more}")
 
     def refuse(
         self, faulty: np.ndarray, why: str, fault: Callable[[str], InputError] = InputError
