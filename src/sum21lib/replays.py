@@ -58,14 +58,14 @@ def long_episode(game: Game, seed: int = 0) -> Episode:
     """The last steps of a game of random moves; if possible four or more, since few show little."""
     rng = np.random.default_rng(checks.seed(seed))
     for fewest in [4] * DEALS_TRIED + [2] * DEALS_TRIED + [1]:
-        states, actions, rewards = _wander(game, rng)
+        states, actions, rewards = _random_episode(game, rng)
         if len(actions) >= fewest or len(states) > len(actions):
             break
     first = max(0, len(actions) - STEPS_SHOWN)
     return Episode(states[first:], actions[first:], rewards[first:])
 
 
-def _wander(game: Game, rng: np.random.Generator) -> Episode:
+def _random_episode(game: Game, rng: np.random.Generator) -> Episode:
     """Detours that end in another action in the same state are cut, so a learner can follow it."""
     states, actions, rewards = [game.deal(rng)], list[int](), list[float]()
     for _ in range(STEPS_TRIED):
@@ -167,12 +167,16 @@ def _settings_of(methods: Any, settings: dict[str, Any]) -> list[Settings]:
     return chosen
 
 
-class _Script(GameProxy):
+class _ScriptedGame(GameProxy):
     """Plays one episode again and again. An action that strays from it loses at once."""
 
     def __init__(self, game: Game, episode: Episode) -> None:
         super().__init__(game, 0)
-        self._episode, self.followed = episode, list[bool]()
+        self._episode = episode
+        self.under_way: list[int] = []
+        """The actions of the episode that is being played."""
+        self.history: list[tuple[int, ...]] = []
+        """The actions of each episode that has ended."""
         self._loss = min(-1, sum(min(r, 0) for r in [*episode.rewards, *episode.rewards[:-1]]))
         # The episode does not say where it ended. Any state outside it is never learned from.
         played = {*map(game.number, episode.states)}
@@ -180,37 +184,47 @@ class _Script(GameProxy):
         self._last = game.states[spare[0]] if spare else game.end_state
 
     def deal(self, rng: object = None) -> Any:
-        self._step, self._truncated = 0, False
+        self.under_way, self._truncated = [], False
         return self._episode.states[0]
 
     def step(self, state: Any, action: int, rng: object = None) -> tuple[Any, float, bool]:
-        (states, actions, rewards), t = self._episode, self._step
-        self._step += 1
+        (states, actions, rewards), t = self._episode, len(self.under_way)
+        self.under_way.append(int(action))
         self._counts[states[t], int(action)] += 1
         follows = action == actions[t]
-        if follows and self._step < len(actions):
+        if follows and t + 1 < len(actions):
             return states[t + 1], rewards[t], False
-        self.followed.append(bool(follows))
+        self.history.append(tuple(self.under_way))
+        self.under_way = []
         return self._last, rewards[t] if follows else self._loss, True
 
 
 def _rehearsed(game: Game, episode: Episode, settings: Settings) -> tuple[Floats, Floats]:
-    """A plain learner's table before and after an episode in which it plays as `episode` does."""
-    earlier: tuple[list[bool], Any] = ([], None)
+    """A plain learner's table before and after an episode in which it plays as `episode` does.
+
+    One that only returns its table must be run again to show it an episode earlier, so the tables
+    are filed under the play that led to them.
+    """
+    method, wanted, tables = settings.method, tuple(episode.actions), {}
     for episodes in range(1, MAX_REHEARSALS):
-        script = _Script(game, episode)
-        *_, table = (
-            None,
-            *tables_from(replace(settings, episodes=episodes), script, 0, game.mdp.gamma),
-        )
+        script, table = _ScriptedGame(game, episode), None
+        for table in tables_from(replace(settings, episodes=episodes), script, 0, game.mdp.gamma):
+            if len(script.history) == episodes - 1 and not script.under_way:
+                tables[tuple(script.history)] = snapshot(table)
         if table is None:
-            raise InputError(f"{settings.method} must return or yield its table")
-        played, table = script.followed, snapshot(table)
-        if episodes == 2 and len(played) == len(earlier[0]):
-            raise InputError(f"{settings.method} sets its own episodes, so it cannot be rehearsed")
-        ready = sum(played) >= REHEARSALS or episodes > MAX_REHEARSALS // 4
-        if ready and played[-1] and played[:-1] == earlier[0]:
-            before, after = as_cells([earlier[1], table], game, script.visits() > 0)[0]
+            raise InputError(f"{method} must return or yield its table")
+        played = tuple(script.history)
+        if episodes == 1:
+            first_length = len(played)
+        elif episodes == 2 and len(played) == first_length:
+            raise InputError(f"{method} sets its own episodes, so it cannot be replayed")
+        tables[played] = snapshot(table)
+        ready = played.count(wanted) >= REHEARSALS or episodes > MAX_REHEARSALS // 4
+        if ready and played[-1] == wanted and played[:-1] in tables:
+            pair = [tables[played[:-1]], tables[played]]
+            before, after = as_cells(pair, game, script.visits() > 0)[0]
             return before, after
-        earlier = played, table
-    raise InputError(f"{settings.method} chooses its own actions, and never played this episode")
+    raise InputError(
+        f"{method} chooses its own actions, and never played this episode. If it makes a random "
+        "generator of its own, give it a parameter `rng` and use that"
+    )

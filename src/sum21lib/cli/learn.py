@@ -23,11 +23,21 @@ from sum21lib.support.settings import declared, values_of
 
 def add_train(train: Parser) -> None:
     train.add_argument(
-        "method", metavar="METHOD", help=f"{', '.join(METHODS)}, or your own as mine.py:name"
+        "method", metavar="METHOD", help=f"one of {', '.join(METHODS)}, or your own as mine.py:name"
     )
-    train.epilog = "A parameter of your own method or game is an option too: --name value."
+    train.description = (
+        "Learn a game, and score the greedy policy against the exact optimum. Its regret is the "
+        "optimum's expected return minus its own. A wrong cell is a state in which its action is "
+        "not the best."
+    )
+    train.epilog = "You can also set any parameter of your own method or game, as --name value."
     train.add_argument("--seed", type=options.number, help="the first seed (default: 0)")
-    train.add_argument("--seeds", type=options.number, default=1, help="how many (default: 1)")
+    train.add_argument(
+        "--seeds",
+        type=options.number,
+        default=1,
+        help="how many runs to make, whose action values are then averaged (default: 1)",
+    )
     options.add_settings(train, Settings, "learning")
     _add_game(train)
     options.add_workers(train)
@@ -36,14 +46,20 @@ def add_train(train: Parser) -> None:
 
 
 def add_solve(parser: Parser) -> None:
+    parser.description = "Work out a game's optimal policy from its rules, with no learning."
     _add_game(parser)
-    parser.add_argument("--gamma", type=options.number, help="the discount (default: the game's)")
+    parser.add_argument(
+        "--gamma", type=options.number, help="the discount factor (default: the game's)"
+    )
     options.add_json(parser)
     parser.set_defaults(run=_solve, parameters={})
 
 
 def add_play(play: Parser) -> None:
-    play.add_argument("--seed", type=options.number, help="deal the same cards again")
+    play.description = (
+        "Play Sum21 in the terminal. A mistake's cost is the expected reward that it gives away."
+    )
+    play.add_argument("--seed", type=options.number, help="the same seed deals the same cards")
     options.add_settings(play, Sum21, "rules")
     play.set_defaults(run=_play)
 
@@ -51,7 +67,9 @@ def add_play(play: Parser) -> None:
 def _add_game(parser: Parser) -> None:
     options.add_game(parser)
     parser.add_argument(
-        "--policy", help=f"predict the values of a policy: {', '.join(POLICIES)} or mine.py:name"
+        "--policy",
+        help="find the values of this fixed policy, instead of the best policy: "
+        f"{', '.join(POLICIES)} or mine.py:name",
     )
 
 
@@ -61,7 +79,7 @@ def _solve(args: Namespace) -> None:
     if args.gamma is not None:
         asked, game = args.gamma, game.discounted(checks.real("gamma", args.gamma, 0, 1))
         if game.mdp.gamma != asked:
-            raise InputError(f"{game.name} is solved as it is played, without a discount")
+            raise InputError(f"{game.name} is always solved without a discount: leave out --gamma")
     best = solve(game)
     if args.json:
         result = {"expected_return": best.expected_return, "policy": best.policy, "q": best.q}
@@ -76,7 +94,7 @@ def _solve(args: Namespace) -> None:
 
 
 def _play(args: Namespace) -> None:
-    from sum21lib.cli.table import CardTable
+    from sum21lib.cli.play import CardTable
 
     CardTable(Sum21(**given(args, *declared(Sum21))), args.seed).play()
 
@@ -105,13 +123,14 @@ def _train(args: Namespace) -> None:
         print_json(result)
         return
     print_strategy(game, runs.policy, runs.q if runs.valued else None)
-    pooled = f", pooled over {len(runs)} seeds" if len(runs) > 1 else ""
+    averaged = f", averaged over {len(runs)} seeds" if len(runs) > 1 else ""
     lengths = [run.settings.episodes for run in runs]
     played = " to ".join(f"{length:,}" for length in sorted({min(lengths), max(lengths)}))
-    print(f"{method} after {played} episodes{pooled}")
+    print(f"{method} after {played} episodes{averaged}")
     if not runs.exact:
         reward = runs.each("rewards")[:, -1].mean()
-        print(f"mean reward of its last episodes {reward:.4f}; no exact scores: {game.mdp.reason}")
+        print(f"Its last episodes earned a mean reward of {reward:.4f}.")
+        print(f"The environment has no exact scores, because {game.mdp.reason}.")
     elif game.predicts:
         print(f"RMS error {runs.rms:.6f}, against the exact values")
     else:

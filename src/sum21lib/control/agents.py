@@ -23,7 +23,7 @@ VERBS = {
 LOOPS = ("train", "learn", "fit", "run")
 
 
-class Driver:
+class AgentClass:
     """Finds an agent's methods by their names, and calls them with what their parameters name."""
 
     def __init__(self, make: Any) -> None:

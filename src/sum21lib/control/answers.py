@@ -13,7 +13,7 @@ from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import Floats, Game
 from sum21lib.mdp.table import Flags
-from sum21lib.mdp.tables import keys_of, layout_of
+from sum21lib.mdp.tables import keys_of, layout_of, starts_at_random
 from sum21lib.support import usercode
 
 MAX_PARTS = 8
@@ -40,7 +40,7 @@ def tables_in(
 
 
 def parts_of(result: Any) -> dict[Hashable, Any]:
-    """Of a result that holds several things, each by its name or its position."""
+    """The things that a result holds, by name or position; none if it is a single table."""
     if isinstance(result, tuple | list):
         if len(result) > MAX_PARTS or (isinstance(result, list) and _is_one_array(result)):
             return {}
@@ -65,7 +65,7 @@ def _names_a_table(key: Hashable) -> bool:
 
 
 def _best(parts: dict[Hashable, Any], game: Game, visited: Flags) -> Hashable | None:
-    """Values come before a policy, and before counts or probabilities of the same shape."""
+    """Values come before a policy, counts or probabilities; then one named Q; then the first."""
     ranks = {}
     for place, part in parts.items():
         if not isinstance(part, Mapping | list | np.ndarray) and not hasattr(part, "columns"):
@@ -98,6 +98,11 @@ def as_cells(
     elif isinstance(last, np.ndarray) and last.shape in flat:
         read = [table[:states].reshape(visited.shape) for table in tables]
     elif isinstance(last, np.ndarray) and (layout := layout_of(last, visited, tables[0])):
+        if last.size > visited.size and starts_at_random(last) and (last != tables[0]).all():
+            raise InputError(
+                "it has spare lines, and starts from random values that the seed does not fix. "
+                "Give the learner a parameter `rng`, and draw them from that"
+            )
         read = [layout(table) for table in tables]
     elif isinstance(last, np.ndarray) and last.shape == game.mdp.shape and last.dtype.kind != "U":
         read = tables

@@ -14,9 +14,11 @@ from sum21lib.control.habits import Habits
 from sum21lib.control.naming import GIVEN, SETTINGS, meaning
 from sum21lib.errors import InputError
 
-MAX_STEPS = 50
+MAX_N = 50
 """A larger default shows that `n_steps` is a budget, and not the n of an n-step method."""
 ONLY_WITHOUT_DEFAULT = ("moves", "longest", "Q", "V", "policy")
+"""These keep a default if they have one. Otherwise they get the list of actions, the game's
+longest episode, a table of zeros that need not be returned, and a prediction's policy."""
 
 
 class Binding:
@@ -59,7 +61,7 @@ class Binding:
             "episodes": lambda: episodes,
             "states": lambda: states,
             "actions": lambda: proxy.actions,
-            "moves": lambda: _Moves(range(proxy.actions)),
+            "moves": lambda: _Actions(range(proxy.actions)),
             "observation_space": lambda: played.observation_space,
             "action_space": lambda: played.action_space,
             "longest": lambda: proxy.longest_episode,
@@ -127,14 +129,14 @@ def _synonyms(settings: list[Parameter]) -> dict[str, str]:
         word = meaning(each.name, SETTINGS)
         if word is None or word in names or word in found.values():
             continue
-        most = MAX_STEPS if word == "n" else 1
+        most = MAX_N if word == "n" else 1
         is_number = isinstance(each.default, Real) and 0 <= float(each.default) <= most
         if is_number or each.default is each.empty:
             found[each.name] = word
     return found
 
 
-class _Moves(list[int]):
+class _Actions(list[int]):
     """The actions, for code that wants their list and for code that asks for them by state."""
 
     def __call__(self, state: object = None) -> list[int]:

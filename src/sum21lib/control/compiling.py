@@ -19,9 +19,9 @@ from sum21lib.control.memory import read_only
 from sum21lib.control.overloads import head
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.support import usercode
-from sum21lib.support.compiled import inlined, kernel, lender, widths
+from sum21lib.support.compiled import borrower, inlined, kernel, widths
 
-IS_OFF = config.DISABLE_JIT
+JIT_DISABLED = config.DISABLE_JIT
 _FROM_AGENT, _FROM_EPISODE = ("Q", "N", "alpha", "gamma"), ("S", "A", "R")
 _CAUSES = {
     r"name '(\w+)' is not defined": "{} is not defined",
@@ -35,7 +35,7 @@ _CAUSES = {
     r"(?m)^\s*(\S[^.\n]*\S)": "{}",
 }
 _loops: dict[str, Any] = {}
-_turn, lent, learn = Lock(), lender(), loop.learn
+_lock, borrowed, learn = Lock(), borrower(), loop.learn
 
 
 class Uncompilable(InputError):
@@ -55,7 +55,7 @@ def stepwise(method: Method, frozen: Frozen | None = None) -> dict[str, Any]:
     so_far = "head(episode.{}, t + 2)" if frozen else "read_only(episode.{}[: t + 2])"
     sources |= {name: so_far.format(name) for name in _FROM_EPISODE}
     sources |= {name: f"own[{index}]" for index, name in enumerate(own_names(method))}
-    passed = "{}=lent({})" if frozen else "{}={}"
+    passed = "{}=borrowed({})" if frozen else "{}={}"
 
     def call(name: str, function: Any) -> str:
         if function is None:
@@ -68,7 +68,7 @@ def update(agent, own, episode, t, over, epsilon, rng): {call("rule", method.fun
 def refresh(agent, own, s): {call("values", method.refresh)}"""
     rule, values = frozen.roots if frozen else (method.function, method.refresh)
     made = {"rule": rule, "values": values, "__name__": __name__}
-    made |= {"lent": lent, "head": head, "read_only": read_only}
+    made |= {"borrowed": borrowed, "head": head, "read_only": read_only}
     exec(compile(code, "<sum21>", "exec"), made)
     return {name: made[name] for name in ("update", "refresh")}
 
@@ -88,7 +88,7 @@ def compiled_loop(method: Method, tables: tuple[Any, Any]) -> Callable[..., int]
     known = widths(tables) if tables[0].Q.shape[1] == 2 else ()
     version = method.name if method.ours else rule.key or uuid4().hex
     key = re.sub(r"\W", "_", "_".join(map(str, [version, *own_names(method), *known])))
-    with _turn:
+    with _lock:
         if key not in _loops:
             _loops[key] = _compile(method, rule, key, known)
 
@@ -107,8 +107,8 @@ def compiled_loop(method: Method, tables: tuple[Any, Any]) -> Callable[..., int]
 
 def _compile(method: Method, rule: Frozen, key: str, known: tuple[int, ...]) -> Any:
     # Globals, since numba's cache on disk never recognises a closure.
-    names = {"learn": plain_loop(method, rule), "lent": lender(known), "__name__": __name__}
-    kept = [*rule.copies, head, lent, names["lent"], loop.blend, loop.focus]
+    names = {"learn": plain_loop(method, rule), "borrowed": borrower(known), "__name__": __name__}
+    kept = [*rule.copies, head, borrowed, names["borrowed"], loop.update_mean, loop.weigh_starts]
     ours = Frozen(FunctionType(_enter.__code__, names), kept=kept)
     for number, copy in enumerate([*rule.copies, *ours.copies]):
         # numba finds compiled code by this name, on disk and in memory.
@@ -118,7 +118,7 @@ def _compile(method: Method, rule: Frozen, key: str, known: tuple[int, ...]) -> 
 
 
 def _enter(agent: Any, own: Any, *others: Any) -> int:
-    agent, own = lent((agent, own))
+    agent, own = borrowed((agent, own))
     return learn(agent, own, *others)
 
 

@@ -8,18 +8,18 @@ from numbers import Real
 from textwrap import dedent
 from typing import Annotated, Any, get_origin
 
-from sum21lib.control.agents import Driver
+from sum21lib.control.agents import AgentClass
 from sum21lib.control.binding import Binding, is_class, parameters_of
 from sum21lib.control.freezing import Frozen
 from sum21lib.control.habits import Habits
-from sum21lib.control.memory import KINDS, Room
+from sum21lib.control.memory import MEMORY_KINDS, Sizes
 from sum21lib.control.naming import GIVEN, meaning
 from sum21lib.errors import InputError
 
-TO_RULES = ("Q", "N", "S", "A", "R", "t", "over", "alpha", "epsilon", "gamma", "rng")
+LOOP_ARGUMENTS = ("Q", "N", "S", "A", "R", "t", "over", "alpha", "epsilon", "gamma", "rng")
 """What the loop hands to a rule that names it."""
-USUAL = {"lam": 0.5, "n": 3, "traces": "accumulating"}
-TO_LEARNERS = USUAL | {"alpha": 0.1, "epsilon": 0.1, "gamma": None, "initial_q": 0.0}
+RULE_DEFAULTS = {"lam": 0.5, "n": 3, "traces": "accumulating"}
+LEARNER_DEFAULTS = RULE_DEFAULTS | {"alpha": 0.1, "epsilon": 0.1, "gamma": None, "initial_q": 0.0}
 """The defaults, where a signature has none of its own. A `gamma` of None is the game's."""
 
 
@@ -27,9 +27,16 @@ class Method:
     """An update rule for our compiled loop or, if `plain`, a whole learner in plain Python."""
 
     def __init__(
-        self, function: Any, title: str = "", *, plain: bool = False, refresh: Any = None
+        self,
+        function: Any,
+        title: str = "",
+        *,
+        plain: bool = False,
+        refresh: Any = None,
+        off_policy: bool | None = None,
     ) -> None:
         self.function, self.plain, self.refresh = function, plain, refresh
+        self.off_policy = off_policy
         code = function.func if isinstance(function, partial) else function
         self.name = getattr(code, "__name__", type(code).__name__).strip("<>").replace("_", "-")
         self.title = title or self.name
@@ -37,9 +44,11 @@ class Method:
         with suppress(OSError, TypeError):  # Typed at a prompt, it has none.
             self.source = dedent(inspect.getsource(code))
         self.takes: list[str] = []
+        """The names that a rule is passed, or the settings that a plain learner is."""
         self.parameters: dict[str, Any] = {}
         """Its own settings, with their defaults."""
-        self.memory: dict[str, Callable[[Room], Any]] = {}
+        self.memory: dict[str, Callable[[Sizes], Any]] = {}
+        """What makes each table that a rule asks for by an annotation."""
         self.synonyms: dict[str, str] = {}
         """Our name for each setting that a plain learner calls otherwise. Both are parameters."""
         self.needs: list[str] = []
@@ -52,23 +61,23 @@ class Method:
             self._read_rule()
 
     def _read_learner(self) -> None:
-        self.driver = Driver(self.function) if is_class(self.function) else None
-        signature = self.driver.signature if self.driver else parameters_of(self.function)
+        self.agent_class = AgentClass(self.function) if is_class(self.function) else None
+        signature = self.agent_class.signature if self.agent_class else parameters_of(self.function)
         names = [each.name for each in signature]
         has_game = any(meaning(name, GIVEN) == "game" for name in names)
-        if not self.driver and not has_game and names and names[0] in TO_RULES:
+        if not self.agent_class and not has_game and names and names[0] in LOOP_ARGUMENTS:
             raise InputError(f"{self} looks like an update rule: put @method above it")
-        self.binding = Binding(signature, Habits(self.function), self.driver is not None)
-        if not self.driver and self.binding.name_of("game") is None:
+        self.binding = Binding(signature, Habits(self.function), self.agent_class is not None)
+        if not self.agent_class and self.binding.name_of("game") is None:
             raise InputError(f"{self} must take a game or an env, or be a rule under @method")
         self.synonyms = self.binding.synonyms
         for each in self.binding.settings:
             name = self.synonyms.get(each.name, each.name)
-            if each.default is each.empty and name not in (*TO_LEARNERS, "replacing"):
+            if each.default is each.empty and name not in (*LEARNER_DEFAULTS, "replacing"):
                 self.needs.append(name)
-            self._declare(name, each.default, TO_LEARNERS)
+            self._declare(name, each.default, LEARNER_DEFAULTS)
         count = self.binding.name_of("episodes")
-        if self.binding.plays_gymnasium and count and count not in ("episodes", *TO_LEARNERS):
+        if self.binding.plays_gymnasium and count and count not in ("episodes", *LEARNER_DEFAULTS):
             self.synonyms = self.synonyms | {count: "episodes"}
         self.parameters |= dict.fromkeys(self.synonyms)
         for each in signature if self.binding.plays_gymnasium else []:
@@ -83,21 +92,22 @@ class Method:
             if get_origin(each.annotation) is Annotated:
                 self.memory[name] = each.annotation.__metadata__[0]
                 self.takes.append(name)
-            elif name in TO_RULES:
+            elif name in LOOP_ARGUMENTS:
                 self.takes.append(name)
-            elif each.default is each.empty and name not in (*USUAL, "replacing"):
+            elif each.default is each.empty and name not in (*RULE_DEFAULTS, "replacing"):
+                known = ", ".join([*LOOP_ARGUMENTS, *RULE_DEFAULTS])
                 raise InputError(
-                    f"{self} takes {name}, which is not one of {', '.join([*TO_RULES, *USUAL])}: "
+                    f"{self} takes {name}, which is not one of {known}: "
                     "give it a default, or a kind of memory such as `E: Table`"
                 )
             else:
-                self._declare(name, each.default, USUAL)
+                self._declare(name, each.default, RULE_DEFAULTS)
 
     def _declare(self, name: str, default: Any, usual: Mapping[str, Any]) -> None:
         self.takes.append(name)
         if name == "replacing":
-            self.parameters["traces"] = "replacing" if default is True else USUAL["traces"]
-        elif default is inspect.Parameter.empty or (default is None and name in USUAL):
+            self.parameters["traces"] = "replacing" if default is True else RULE_DEFAULTS["traces"]
+        elif default is inspect.Parameter.empty or (default is None and name in RULE_DEFAULTS):
             self.parameters[name] = usual.get(name)
         else:
             self.parameters[name] = default
@@ -111,12 +121,15 @@ class Method:
 
     @property
     def key(self) -> str | None:
-        """Fixes its results, along with its settings. None if nothing can, as for plain Python."""
+        """A name for its code, under which runs are saved. None if the code may read anything."""
         if self.ours:
             return self.name
-        kinds = [KINDS.index(make) if make in KINDS else None for make in self.memory.values()]
+        kinds = [
+            MEMORY_KINDS.index(make) if make in MEMORY_KINDS else None
+            for make in self.memory.values()
+        ]
         code = None if self.plain or None in kinds else Frozen(self.function, self.refresh).key
-        return code and f"{code}{kinds}"
+        return code and f"{code}{kinds}{self.off_policy}"
 
     @property
     def __wrapped__(self) -> Any:
@@ -134,11 +147,11 @@ class Method:
         return self.name
 
 
-def method(title: Any = "", *, refresh: Any = None) -> Any:
+def method(title: Any = "", *, refresh: Any = None, off_policy: bool | None = None) -> Any:
     """Make an update rule a method, as `@method` or `@method("A title")`.
 
-    `refresh(Q, s, …)` brings Q(s, ·) up to date before it is used, where Q is not the memory.
+    `refresh(Q, s, …)` brings Q(s, ·) up to date before it is used, for a rule that keeps weights.
+    `off_policy` says whether its targets ignore exploration, so that ε may fade more slowly.
     """
-    if callable(title):
-        return Method(title)
-    return partial(Method, title=title, refresh=refresh)
+    make = partial(Method, refresh=refresh, off_policy=off_policy)
+    return make(title) if callable(title) else partial(make, title=title)

@@ -1,4 +1,4 @@
-"""A learner's proxy as a Gymnasium environment."""
+"""A `GameProxy` as the environment that a learner written for Gymnasium expects."""
 
 import random
 from copy import deepcopy
@@ -7,6 +7,7 @@ from typing import Any
 from sum21lib.games.environments.games import GymGame, make  # First: it explains a lack.
 
 import gymnasium  # isort: skip
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete, Tuple
 
@@ -18,7 +19,7 @@ from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import Game
 from sum21lib.support.settings import values_of
 
-LOOKS = ("desc", "nrow", "ncol", "locs", "encode", "decode", "action_mask")
+PUBLIC_ATTRIBUTES = ("desc", "nrow", "ncol", "locs", "encode", "decode", "action_mask")
 """What the toy-text environments have that tells nothing of their outcomes."""
 
 
@@ -26,11 +27,12 @@ class SeatEnv(gymnasium.Env[Any, Any]):
     """All play goes through the proxy, whose seed fixes it whatever seed `reset` is given.
 
     States are shown as the game's own environment shows them. If it has none, or if they must be
-    `numbered`, they count from 0, and every episode ends in one further state.
+    `numbered`, they count from 0, and every episode ends in one further state. `step_size` is how
+    many results the learner takes from `step`: with four, `reset` returns the state alone.
     """
 
     def __init__(self, proxy: Any, game: Game, seed: int, numbered: bool, step_size: int) -> None:
-        self._seat, self._game, self._step_size = proxy, game, step_size
+        self._proxy, self._game, self._step_size = proxy, game, step_size
         self._state: Any = None
         self._steps: int | None = None
         original = _environment_of(game)
@@ -51,9 +53,12 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         for name in ("action", "observation"):
             space = getattr(self, f"{name}_space")
             space.seed(random.Random(f"{name}s {seed}").getrandbits(32))
+        self.np_random = np.random.default_rng(random.Random(f"env {seed}").getrandbits(32))
 
         core = getattr(original, "unwrapped", None)
-        vars(self).update({name: getattr(core, name) for name in LOOKS if hasattr(core, name)})
+        vars(self).update(
+            {name: getattr(core, name) for name in PUBLIC_ATTRIBUTES if hasattr(core, name)}
+        )
         self._mask = None if game.predicts else getattr(core, "action_mask", None)
         spec = getattr(original, "spec", None) or EnvSpec("sum21/Game-v0")
         self.spec = EnvSpec(
@@ -65,13 +70,13 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         if options:
-            raise InputError("a learner's episodes are dealt, so reset takes no options")
+            raise InputError("env.reset() takes no options here, since the game chooses the start")
         observation, info = self.begin()
         return (observation, info) if self._step_size == 5 else observation
 
     def step(self, action: Any, *others: Any) -> Any:
         if others:  # The proxy's own step(state, action).
-            return self._seat.step(action, *others)
+            return self._proxy.step(action, *others)
         outcome = self.advance(action)
         if self._step_size == 5:
             return outcome
@@ -82,12 +87,12 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def begin(self) -> tuple[Any, dict[str, Any]]:
         """Gymnasium's `reset`, whichever interface the learner expects."""
-        self._state, self._steps = self._seat.deal(), 0
+        self._state, self._steps = self._proxy.deal(), 0
         return self._observation(False), self._info()
 
     def advance(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Gymnasium's `step`, likewise."""
-        proxy = self._seat
+        proxy = self._proxy
         if self._steps is None:
             raise InputError("no episode is under way: call env.reset() first")
         self._state, reward, done = proxy.step(self._state, self._number(action))
@@ -109,9 +114,9 @@ class SeatEnv(gymnasium.Env[Any, Any]):
     def __getattr__(self, name: str) -> Any:
         if name == "P":
             raise AttributeError("a learner plays the game, and gets no table of outcomes P")
-        if name.startswith("_") or not hasattr(self._seat, name):
+        if name.startswith("_") or not hasattr(self._proxy, name):
             raise AttributeError(f"the environment has no attribute {name!r}")
-        return getattr(self._seat, name)
+        return getattr(self._proxy, name)
 
     def _number(self, action: Any) -> int:
         try:
@@ -141,7 +146,7 @@ def _environment_of(game: Game) -> gymnasium.Env[Any, Any] | None:
 
 
 def _count(space: Any) -> int | None:
-    """Of its elements, if they are the numbers from 0."""
+    """How many elements it has, if they are the numbers from 0."""
     return int(space.n) if isinstance(space, Discrete) and space.start == 0 else None
 
 

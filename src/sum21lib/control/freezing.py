@@ -5,14 +5,14 @@ So the hash cannot miss anything that compiled code depends on: what is not copi
 
 import hashlib
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum, EnumType
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from sum21lib.support.usercode import is_users
+from sum21lib.support.usercode import is_users, names_in
 
 LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
 """numba has its own versions of their functions, so a name says all about one."""
@@ -27,13 +27,15 @@ class Frozen:
         self.originals: list[FunctionType] = []
         self.copies: list[FunctionType] = []
         self._seen: list[object] = []
-        self._whole = True
+        self._complete = True
         self.roots = [self._copy(root, ()) for root in roots]
 
     @property
     def key(self) -> str | None:
         """None if the rule refers to something that cannot be copied."""
-        return hashlib.sha256(repr(self._seen).encode()).hexdigest()[:16] if self._whole else None
+        return (
+            hashlib.sha256(repr(self._seen).encode()).hexdigest()[:16] if self._complete else None
+        )
 
     def _copy(self, value: Any, names: tuple[str, ...]) -> Any:
         """`names` are those that the function uses, which is all that it can read of a module."""
@@ -63,7 +65,7 @@ class Frozen:
         elif name := _library_name(value):
             self._seen.append(name)
         else:
-            self._whole = False
+            self._complete = False
         return value
 
     def _copy_module(self, module: ModuleType, names: tuple[str, ...]) -> ModuleType:
@@ -85,7 +87,7 @@ class Frozen:
         copy = FunctionType(code, {"__name__": __name__}, None, None, cells)
         self.originals.append(function)
         self.copies.append(copy)
-        names = tuple(sorted({*_names(code)}))
+        names = tuple(names_in(code))
         self._copy(code, names)
         copy.__defaults__ = self._copy(function.__defaults__, names)
         for name in names:
@@ -96,13 +98,6 @@ class Frozen:
             cell.cell_contents = self._copy(original.cell_contents, names)
         self._seen.append("end of function")
         return copy
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def _python_of(value: Any) -> Any:

@@ -25,17 +25,17 @@ WHILE_TURNS, RANGE_TURNS = 2**12, 2**20
 _thread = threading.local()
 
 
-class Naturals(types.Array):
+class NonNegativeArray(types.Array):
     """A read-only array of states or actions. As indices, they never count from the end."""
 
     def copy(self, *values: Any, **named: Any) -> Any:
         other = super().copy(*values, **named)
         if other.mutable or other.dtype != self.dtype:
             return other
-        return Naturals(other.dtype, other.ndim, other.layout, readonly=True)
+        return NonNegativeArray(other.dtype, other.ndim, other.layout, readonly=True)
 
 
-register_model(Naturals)(models.ArrayModel)
+register_model(NonNegativeArray)(models.ArrayModel)
 
 
 def traceback() -> list[tuple[int, int]]:
@@ -112,7 +112,7 @@ class _Lower(lowering.Lower):
             raise TypingError("~True is −2 in Python, so write `not`")
         value = super().lower_expr(result, expression)
         reads = expression.op in ("getitem", "static_getitem", "exhaust_iter")
-        if reads and isinstance(self.typeof(expression.value.name), Naturals):
+        if reads and isinstance(self.typeof(expression.value.name), NonNegativeArray):
             self._assume_natural(result, value)
         return value
 

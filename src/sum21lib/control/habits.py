@@ -3,7 +3,7 @@
 import dis
 from collections.abc import Iterator
 from itertools import pairwise
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from sum21lib.support import usercode
@@ -12,13 +12,13 @@ TAKE_A_COUNT = ("range", "zeros", "ones", "full", "randint", "randrange")
 
 
 class Habits:
-    """Of a function or a class, and of all the user's code that it may call."""
+    """What a function or a class does with its game, in any of the user's code that it calls."""
 
     def __init__(self, learner: Any) -> None:
         functions = [part for part in usercode.reachable(learner) if isinstance(part, FunctionType)]
         own = [each for each in functions if usercode.is_users(each.__code__.co_filename)]
         # A learner from an installed package is nobody's own, yet it must be read.
-        codes = [code for each in own or functions for code in _nested(each.__code__)]
+        codes = [code for each in own or functions for code in usercode.nested_code(each.__code__)]
         listings = [list(dis.get_instructions(code)) for code in codes]
         self._pairs = {pair for each in listings for pair in pairwise(_names_read(each))}
         self._names = {name for code in codes for name in code.co_names}
@@ -46,13 +46,6 @@ class Habits:
 
     def is_a_count(self, name: str) -> bool:
         return any((function, name) in self._pairs for function in TAKE_A_COUNT)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 def _names_read(listing: list[dis.Instruction]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Run a user's whole learner, in plain Python: seeded, watched, and on a core of its own."""
+"""Run a plain learner: a user's whole learning loop, written in Python."""
 
 import inspect
 import multiprocessing
@@ -7,9 +7,9 @@ import random
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ import numpy as np
 from sum21lib.control.answers import as_cells, snapshot, tables_in
 from sum21lib.control.binding import call, parameters_of
 from sum21lib.control.declaring import Method
+from sum21lib.control.seeding import seed_live, seeded
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.mdp import Floats, Game
@@ -38,13 +39,15 @@ __all__ = [
     "tables_from",
 ]
 
-ENDLESS = 1_000_000
-_turn = threading.RLock()
-"""`random` and `np.random` belong to the whole process, so its learners take turns."""
+MAX_EPISODE_STEPS = 1_000_000
 
 
 class GameProxy:
-    """The game as a learner gets it: its rules and its chance, but not its table of outcomes."""
+    """The game as a plain learner gets it. It counts the play, and hides the table of outcomes.
+
+    Besides `deal` and `step` it has the game's rules, its `states`, the number of its `actions`,
+    the `shape` of a table, `cell(state)`, and the `longest_episode` after which to deal again.
+    """
 
     def __init__(
         self, game: Game, seed: int, progress: Progress = silent, episodes: int = 1
@@ -53,7 +56,7 @@ class GameProxy:
             setattr(self, name, value)
         self.shape, self.actions, self.states = game.mdp.shape, game.mdp.actions, game.states
         self.action_names, self.cell = game.action_names, game.cell
-        self._game, self._chance = game, random.Random(f"cards {seed}")
+        self._game, self._rng = game, random.Random(f"cards {seed}")
         # One draw from the table of starts is quicker than dealing card by card.
         self._deal = game.deal if game.live else partial(Game.deal, game)
         self._report = lambda: progress(min(self.played / episodes, 1))
@@ -65,7 +68,7 @@ class GameProxy:
         self._truncated = False
         self.played: int = 0
         self._length: int = 0
-        self._fresh, self.earned = True, 0.0
+        self._new_episode, self.earned = True, 0.0
 
     @property
     def truncated(self) -> bool:
@@ -81,29 +84,29 @@ class GameProxy:
         self._truncated = True
 
     def deal(self, rng: object = None) -> Any:
-        self._fresh = True
-        return self._deal(self._chance)
+        self._new_episode = True
+        return self._deal(self._rng)
 
     def step(self, state: Any, action: int, rng: object = None) -> tuple[Any, float, bool]:
-        outcome = self._game.step(state, action, self._chance)
+        outcome = self._game.step(state, action, self._rng)
         try:
             self._counts[state, action] += 1
         except TypeError:  # A list or an array.
             self._counts[self.states[self._game.number(state)], int(action)] += 1
-        if self._fresh:
+        if self._new_episode:
             self.played, self._length = self.played + 1, 0
             if not self.played % 1024:
                 self._report()
-        elif (length := self._length + 1) < ENDLESS:
+        elif (length := self._length + 1) < MAX_EPISODE_STEPS:
             self._length = length
         else:
             raise InputError(
-                f"an episode has lasted {ENDLESS:,} steps, and need never end: deal again after "
-                "game.longest_episode steps"
+                f"an episode has lasted {MAX_EPISODE_STEPS:,} steps, and need never end: "
+                "deal again after game.longest_episode steps"
             )
         self.earned += outcome[1]
         self._truncated = self._game.truncated
-        self._fresh = outcome[2] and not self._truncated
+        self._new_episode = outcome[2] and not self._truncated
         return outcome
 
     def visits(self) -> Floats:
@@ -158,8 +161,8 @@ def tables_from(settings: Settings, proxy: GameProxy, seed: int, gamma: float) -
 
 def _results(method: Method, values: dict[str, Any], played: Any, episodes: int) -> Iterator[Any]:
     try:
-        if method.driver:
-            result = method.driver(values, played, episodes)
+        if method.agent_class:
+            result = method.agent_class(values, played, episodes)
         else:
             result = call(method.function, parameters_of(method.function), values)
         if inspect.isgenerator(result):
@@ -167,68 +170,6 @@ def _results(method: Method, values: dict[str, Any], played: Any, episodes: int)
     except Exception as error:
         raise InputError(f"{method} stopped at {usercode.blamed(error)}") from error
     yield result
-
-
-@contextmanager
-def seeded(function: Any, seed: int) -> Iterator[None]:
-    """Seed whatever randomness a learner can reach, and put the global generators back after."""
-    entropy, bits = random.Random(f"entropy {seed}").getrandbits, np.random.bit_generator
-    here = threading.current_thread()
-
-    # A generator that is made without a seed asks one of these two for it.
-    def randbits(count: int) -> int:
-        return (entropy if threading.current_thread() is here else system_bits)(count)
-
-    def seed_anew(self: random.Random, a: Any = None, version: int = 2) -> None:
-        system_seed(self, randbits(128) if a is None else a, version)
-
-    with _turn:
-        states = random.getstate(), np.random.get_state()  # noqa: NPY002
-        system_bits, system_seed = vars(bits)["randbits"], random.Random.seed
-        for part in (random.random, np.random.rand, *usercode.reachable(function)):
-            _seed(_owner_of(part), entropy)
-        vars(bits)["randbits"], random.Random.seed = randbits, seed_anew  # type: ignore[method-assign]
-        try:
-            yield
-        finally:
-            vars(bits)["randbits"], random.Random.seed = system_bits, system_seed  # type: ignore[method-assign]
-            random.setstate(states[0])
-            np.random.set_state(states[1])  # noqa: NPY002
-
-
-def seed_live(game: Game, seed: int) -> None:
-    """Seed the generators that a live game holds. `seeded` sees to the global ones."""
-    shared = [_owner_of(random.random), _owner_of(np.random.rand)]
-    for name, part in game.live_parts().items():
-        # By name, since an earlier run may have left further generators in the game.
-        entropy = random.Random(f"game {seed} {name}").getrandbits
-        for owner in map(_owner_of, usercode.reachable(part)):
-            if not any(owner is each for each in shared):
-                _seed(owner, entropy)
-
-
-def _owner_of(part: Any) -> Any:
-    return getattr(part, "__self__", part) if inspect.isroutine(part) else part
-
-
-def _seed(owner: Any, entropy: Callable[[int], int]) -> None:
-    if isinstance(owner, random.Random | np.random.RandomState):
-        owner.seed(entropy(32))
-    elif isinstance(owner, np.random.Generator):
-        owner.bit_generator.state = type(owner.bit_generator)(entropy(64)).state
-    for space in _spaces_of(owner):
-        space.seed(entropy(32))
-
-
-def _spaces_of(value: Any) -> list[Any]:
-    """A space keeps a generator of its own, for `sample`."""
-    for library in filter(None, map(sys.modules.get, ("gymnasium", "gym"))):
-        if isinstance(value, getattr(library, "Space", ())):
-            return [value]
-        if isinstance(value, getattr(library, "Env", ())):
-            spaces = [getattr(value, name, None) for name in ("action_space", "observation_space")]
-            return [space for each in spaces for space in _spaces_of(each)]
-    return []
 
 
 def _learn_sent(task: bytes) -> dict[str, Any]:
@@ -245,21 +186,20 @@ def _learn(game: Game, settings: Settings, seed: int, progress: Progress) -> dic
         if proxy.played >= due[-1]:
             kept[proxy.played] = snapshot(table), proxy.earned, proxy.steps
             due = [stop for stop in due if stop > proxy.played]
-    if table is None or not proxy.played:
+    if table is None:
+        raise InputError(f"{settings.method} must return or yield its table")
+    if not proxy.played:
         game_name = settings.method.binding.name_of("game") or "env"
-        lacks = (
-            f"never called {game_name}.step"
-            if table is not None
-            else "must return or yield its table"
-        )
-        raise InputError(f"{settings.method} {lacks}")
+        raise InputError(f"{settings.method} never called {game_name}.step")
     try:
         kept[proxy.played], visits = (snapshot(table), proxy.earned, proxy.steps), proxy.visits()
         tables, earned, steps = zip(*kept.values(), strict=True)
         first = []
         if starts_at_random(tables[-1]) and tables[-1].shape != visits.shape:
+            # Only its first values show which lines of the array are spare.
             *_, start = tables_from(replace(settings, episodes=1), GameProxy(game, seed), seed, 1.0)
-            first = [snapshot(start)]
+            if len(tables) == 1 or np.any(snapshot(start) == tables[-1]):
+                first = [snapshot(start)]
         history, valued = as_cells([*first, *tables], game, visits > 0)
     except InputError as error:
         raise InputError(f"cannot read the table of {settings.method}: {error}") from None

@@ -17,10 +17,10 @@ from sum21lib.support import usercode
 RESET = -1
 
 
-class Live(NamedTuple):
+class LiveSimulator(NamedTuple):
     call: Any
     """Takes an action or RESET, and returns the next state."""
-    told: Floats
+    outcome: Floats
     """The last step's reward, and whether it cut the episode short."""
 
     def begin(self, starts: Alias, rng: Generator) -> np.uint32:
@@ -28,35 +28,35 @@ class Live(NamedTuple):
 
     def step(self, s: int, a: int, rng: Generator) -> tuple[np.uint32, float, bool]:
         after = np.uint32(self.call(int(a)))
-        return after, self.told[0], self.told[1] != 0
+        return after, self.outcome[0], self.outcome[1] != 0
 
 
-def live(name: str, session: Session, faults: list[BaseException]) -> Live:
-    """Nothing can be raised through compiled code, so the caller must look in `faults`."""
-    told, (reset, step) = np.zeros(2), session
+def live(name: str, session: Session, errors: list[BaseException]) -> LiveSimulator:
+    """Nothing can be raised through compiled code, so the caller must look in `errors`."""
+    outcome, (reset, step) = np.zeros(2), session
 
     # A generator resumes inside its `try`. A function would meet Ctrl-C before entering one.
-    def serve(tell: Any) -> abc.Generator[int, int, None]:
+    def serve(slots: Any) -> abc.Generator[int, int, None]:
         state = 0
         try:
             while True:
                 if (action := (yield state)) == RESET:
                     state = reset()
                 else:
-                    state, tell[0], tell[1] = step(action)
+                    state, slots[0], slots[1] = step(action)
         except GeneratorExit:
             return
         except Exception as error:
-            faults.append(InputError(f"{name} stopped at {usercode.blamed(error)}"))
-            faults[0].__cause__ = error
+            errors.append(InputError(f"{name} stopped at {usercode.blamed(error)}"))
+            errors[0].__cause__ = error
         except BaseException as error:
-            faults.append(error)
-        tell[0], tell[1] = 0, 1
+            errors.append(error)
+        slots[0], slots[1] = 0, 1
         while True:
             yield 0
 
-    next(server := serve(told.data))
-    return Live(CFUNCTYPE(c_int64, c_int64)(server.send), told)
+    next(server := serve(outcome.data))
+    return LiveSimulator(CFUNCTYPE(c_int64, c_int64)(server.send), outcome)
 
 
 def stand_in(states: int) -> Session:

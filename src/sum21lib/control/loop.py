@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sum21lib.control.memory import Agent, Episode, greedy
-from sum21lib.control.schedules import BY_DOUBT, Schedule, blend, epsilon_in, focus
+from sum21lib.control.memory import Agent, Trajectory, greedy
+from sum21lib.control.schedules import BY_DOUBT, Schedule, epsilon_in, update_mean, weigh_starts
 from sum21lib.control.simulator import Alias, Simulator
 from sum21lib.mdp import Floats, Ints
 from sum21lib.mdp.table import Flags
@@ -21,7 +21,7 @@ update: Any = None
 refresh: Any = None
 
 
-class Log(NamedTuple):
+class Checkpoints(NamedTuple):
     """The state of learning after each of `episodes`, whose last entry ends the run."""
 
     episodes: Ints
@@ -55,7 +55,7 @@ def play(
     agent: Agent,
     own: Any,
     game: Simulator,
-    episode: Episode,
+    episode: Trajectory,
     first_epsilon: float,
     epsilon: float,
     rng: Generator,
@@ -84,7 +84,7 @@ def play(
             return t, total
 
 
-def kept(schedule: Schedule, before: int, done: int) -> float:
+def weight_of_past(schedule: Schedule, before: int, done: int) -> float:
     """The weight of the first `before` episodes in the mean of Q after `done`."""
     return (before / done) ** schedule.averaging if schedule.averaging and before > 0 else 0.0
 
@@ -95,8 +95,8 @@ def learn(
     game: Simulator,
     schedule: Schedule,
     starts: Alias,
-    episode: Episode,
-    log: Log,
+    episode: Trajectory,
+    log: Checkpoints,
     done: int,
     most_steps: int,
     rng: Generator,
@@ -110,9 +110,9 @@ def learn(
             checkpoint += 1
         renewed = done - done % period
         if done == renewed and (schedule.starts == BY_DOUBT or schedule.averaging):
-            blend(log.mean, log.mean, agent.Q, kept(schedule, done - period, done))
+            update_mean(log.mean, log.mean, agent.Q, weight_of_past(schedule, done - period, done))
             if schedule.starts == BY_DOUBT:
-                focus(starts, schedule.long, log.mean, agent.N, log.in_play)
+                weigh_starts(starts, schedule.long, log.mean, agent.N, log.in_play)
         epsilon = schedule.epsilon * (1 - renewed / episodes) ** schedule.fading
         first_epsilon = 1.0 if schedule.starts else epsilon
 
@@ -128,5 +128,7 @@ def learn(
         if done == log.episodes[checkpoint]:
             for s in range(log.q.shape[1]):
                 refresh(agent, own, s)
-            blend(log.q[checkpoint], log.mean, agent.Q, kept(schedule, renewed, done))
+            update_mean(
+                log.q[checkpoint], log.mean, agent.Q, weight_of_past(schedule, renewed, done)
+            )
     return done

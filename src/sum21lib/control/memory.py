@@ -16,7 +16,7 @@ FADED = 1e-12
 LONG_LIST = 16
 
 
-class Episode(NamedTuple):
+class Trajectory(NamedTuple):
     """Indexed by time as in Sutton and Barto: A[t] in S[t] leads to R[t + 1] and S[t + 1]."""
 
     S: Indices
@@ -24,8 +24,8 @@ class Episode(NamedTuple):
     R: Floats
 
     @classmethod
-    def empty(cls, steps: int, whole: Any) -> "Episode":
-        states, actions = np.zeros((2, steps + 1), whole)
+    def empty(cls, steps: int, index_type: Any) -> "Trajectory":
+        states, actions = np.zeros((2, steps + 1), index_type)
         return cls(states, actions, np.zeros(steps + 1))
 
 
@@ -51,14 +51,14 @@ class Agent(NamedTuple):
     gamma: float
 
 
-class Room(NamedTuple):
+class Sizes(NamedTuple):
     """The sizes for which a rule's own memory is made."""
 
     pairs: tuple[int, int]
     steps: int
     features: Callable[[], Floats]
     """Gives [state, action, feature]."""
-    whole: Any
+    index_type: Any
     """The type of states and actions."""
 
 
@@ -73,8 +73,8 @@ class SparseTraces(NamedTuple):
     """How many pairs are listed, and the current stamp."""
 
     @classmethod
-    def blank(cls, shape: tuple[int, int], whole: Any) -> "SparseTraces":
-        listed = np.zeros((shape[0] * shape[1], 2), whole)
+    def blank(cls, shape: tuple[int, int], index_type: Any) -> "SparseTraces":
+        listed = np.zeros((shape[0] * shape[1], 2), index_type)
         return cls(np.zeros(shape), np.zeros(shape, np.int64), listed, np.array([0, 1]))
 
     def __getitem__(self, pair: Pair) -> Any:  # type: ignore[override]
@@ -144,22 +144,22 @@ class SparseFeatures(NamedTuple):
         return total
 
 
-def values(room: Room) -> Floats:
+def values(sizes: Sizes) -> Floats:
     """Another table of action values, which starts as Q does."""
-    return np.zeros(room.pairs)
+    return np.zeros(sizes.pairs)
 
 
-def weights(room: Room) -> SparseFeatures:
-    return SparseFeatures.of(room.features())
+def weights(sizes: Sizes) -> SparseFeatures:
+    return SparseFeatures.of(sizes.features())
 
 
 # A rule asks for memory of its own by annotating a parameter with one of these.
 Values = Annotated[Floats, values]
-Table = Annotated[Floats, lambda room: np.zeros(room.pairs)]
-PerStep = Annotated[Floats, lambda room: np.zeros(room.steps + 1)]
-Traces = Annotated[SparseTraces, lambda room: SparseTraces.blank(room.pairs, room.whole)]
+Table = Annotated[Floats, lambda sizes: np.zeros(sizes.pairs)]
+PerStep = Annotated[Floats, lambda sizes: np.zeros(sizes.steps + 1)]
+Traces = Annotated[SparseTraces, lambda sizes: SparseTraces.blank(sizes.pairs, sizes.index_type)]
 Linear = Annotated[SparseFeatures, weights]
-KINDS = [get_args(kind)[1] for kind in (Values, Table, PerStep, Traces, Linear)]
+MEMORY_KINDS = [get_args(kind)[1] for kind in (Values, Table, PerStep, Traces, Linear)]
 
 
 def greedy(Q: Floats, s: int) -> int:

@@ -1,4 +1,4 @@
-"""The names that people give to the usual parameters."""
+"""The names that people give to the usual parameters, as patterns under our word for each."""
 
 import re
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ SETTINGS = {
     "lam": "(td)?(lam|lamb|lambd|lambda|lambtha|lamda|lmb|lmbd|lmbda)(val|value)?|tracedecay",
     "n": "nsteps?",
 }
+"""What the user may set."""
 GIVEN = {
     "game": "(gym|train)?(env|environment)|game",
     "episodes": (
@@ -34,7 +35,7 @@ GIVEN = {
     "seed": "(random)?seed",
     "rng": "rng",
 }
-"""What we make for a learner, as opposed to what its user may set."""
+"""What we make for a learner."""
 TRANSITION = {
     "state": f"(current|curr|cur|old|prev|previous|last)?{_STATE}[t0]?",
     "action": "(current|curr|cur|old|prev|previous|last)?(a|act|action|move)[t0]?",
@@ -47,6 +48,7 @@ TRANSITION = {
     "info": "info",
     "episode": "(i|current)?(episode|ep)(number|num|index|idx|data|history)?|trajectory",
 }
+"""What an agent's methods may take at each step."""
 
 
 def meaning(name: str, vocabulary: Mapping[str, str]) -> str | None:

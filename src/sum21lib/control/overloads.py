@@ -11,11 +11,11 @@ from numba.extending import intrinsic, overload, overload_method, register_model
 
 from sum21lib.control.freezing import Frozen
 from sum21lib.control.guarded import GuardedStepSize, GuardedTraces
-from sum21lib.control.guarding import Naturals
-from sum21lib.control.live import Live
+from sum21lib.control.guarding import NonNegativeArray
+from sum21lib.control.live import LiveSimulator
 from sum21lib.control.memory import SparseFeatures, SparseTraces, StepSize
 from sum21lib.control.simulator import Simulator
-from sum21lib.control.stream import Stream
+from sum21lib.control.stream import SFC64
 from sum21lib.support.compiled import INLINED, inlined
 
 
@@ -48,9 +48,9 @@ def _is_pair(index: Any) -> bool:
     return len(parts) == 2 and all(isinstance(part, types.Integer) for part in parts)
 
 
-_let_kernels_call("begin", Simulator, Live)
-_let_kernels_call("step", Simulator, Live)
-_let_kernels_call("random", Stream)
+_let_kernels_call("begin", Simulator, LiveSimulator)
+_let_kernels_call("step", Simulator, LiveSimulator)
+_let_kernels_call("random", SFC64)
 # A dot product is soonest added in pairs.
 _let_kernels_call("value", SparseFeatures, fastmath={"reassoc", "contract"})
 _let_kernels_call("__getitem__", StepSize, SparseTraces)
@@ -109,7 +109,7 @@ def _write(row: Any, a: Any, value: Any) -> Any:
 @intrinsic
 def head(_: Any, array: Any, length: Any) -> Any:
     """`array[:length]`, read-only. It must be long enough, and hold no negative whole number."""
-    kind = Naturals if array.dtype == types.int64 else types.Array
+    kind = NonNegativeArray if array.dtype == types.int64 else types.Array
 
     def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
         header = context.make_array(array)(context, code, values[0])

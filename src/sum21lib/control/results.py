@@ -20,7 +20,6 @@ from sum21lib.mdp import (
 )
 from sum21lib.support import checks
 from sum21lib.support.seeds import Seeds
-from sum21lib.support.seeds import checkpoints as checkpoints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -224,7 +223,7 @@ class Run(Learned):
 
 
 class Runs(Learned, Seeds[Run]):
-    """Runs that differ in their seed alone. `q` pools their values, weighted by their visits."""
+    """Runs that differ in their seed alone. `q` is their mean, weighted by their visits."""
 
     def __init__(self, runs: Iterable[Run]) -> None:
         Seeds.__init__(self, runs)

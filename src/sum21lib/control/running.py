@@ -13,14 +13,14 @@ from sum21lib.control import compiling
 from sum21lib.control.declaring import Method
 from sum21lib.control.features import feature_table
 from sum21lib.control.guarded import guarded
-from sum21lib.control.learners import seeded
 from sum21lib.control.live import live, stand_in
-from sum21lib.control.loop import Log
-from sum21lib.control.memory import Agent, Episode, Room, StepSize, values
+from sum21lib.control.loop import Checkpoints
+from sum21lib.control.memory import Agent, Sizes, StepSize, Trajectory, values
 from sum21lib.control.schedules import LONG, OFF_POLICY_FADING, Schedule, epsilon_in, schedule_for
+from sum21lib.control.seeding import seeded
 from sum21lib.control.settings import Settings
 from sum21lib.control.simulator import Alias, simulator
-from sum21lib.control.stream import Stream
+from sum21lib.control.stream import SFC64
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.mdp import Floats, Game
 from sum21lib.support import usercode
@@ -37,26 +37,26 @@ _rehearsed: set[object] = set()
 
 
 class Learner:
-    """A rule with its tables and its own memory. `watch` runs it as plain Python."""
+    """An update rule with its tables and its own memory. `watch` runs it as plain Python."""
 
     def __init__(
         self, game: Game, settings: Settings, seed: int = 0, compiled: bool = False
     ) -> None:
         mdp, method = game.mdp, settings.method
         # Compiled code indexes faster without a sign, and our own rules never subtract states.
-        self.whole = np.uint32 if compiled and method.ours else np.int64
+        self.index_type = np.uint32 if compiled and method.ours else np.int64
         self.settings, self.schedule = settings, schedule_for(settings, game)
         q, visits = np.zeros((2, mdp.states + 1, mdp.actions))
         constant = settings.alpha if isinstance(settings.alpha, float) else 0.0
         gamma = float(mdp.gamma) if settings.gamma is None else settings.gamma
         alpha = StepSize(visits, constant, self.schedule.c)
-        room = Room(
+        sizes = Sizes(
             q.shape,
             game.longest_episode,
             lambda: feature_table(game, settings.features).reshape(mdp.states, mdp.actions, -1),
-            self.whole,
+            self.index_type,
         )
-        own = settings.arguments() | {name: make(room) for name, make in method.memory.items()}
+        own = settings.arguments() | {name: make(sizes) for name, make in method.memory.items()}
         if "rng" in method.takes:
             own["rng"] = np.random.default_rng(seed)
         if not method.ours:
@@ -80,7 +80,7 @@ class Learner:
         R[t] is the reward that follows A[t].
         """
         calls, agent = compiling.stepwise(self.settings.method), self.agent
-        episode = Episode(np.array(S), np.array(A), np.array([0.0, *R]))
+        episode = Trajectory(np.array(S), np.array(A), np.array([0.0, *R]))
         calls["refresh"](agent, self.own, S[0])
         for t in range(len(R)):
             calls["refresh"](agent, self.own, S[t + 1])
@@ -103,30 +103,32 @@ class _Training(Learner):
         self.agent = self.agent._replace(gamma=self.agent.gamma - self.schedule.extra_discount)
         history, mean = np.zeros((len(stops), mdp.states, mdp.actions)), self.agent.Q[:-1].copy()
         in_play = game.in_play.ravel() if mdp.seen_as is None else game.in_play.ravel()[mdp.seen_as]
-        self.log = Log(stops, history, np.zeros(len(stops)), np.zeros(len(stops)), mean, in_play)
-        longest = game.longest_episode
-        self.episode = Episode.empty(
-            min(longest, LONGEST_REHEARSED) if trial else longest, self.whole
+        self.log = Checkpoints(
+            stops, history, np.zeros(len(stops)), np.zeros(len(stops)), mean, in_play
         )
-        self.faults: list[BaseException] = []
-        self.world: Any
+        longest = game.longest_episode
+        self.episode = Trajectory.empty(
+            min(longest, LONGEST_REHEARSED) if trial else longest, self.index_type
+        )
+        self.errors: list[BaseException] = []
+        self.simulator: Any
         if game.live:
             session = stand_in(mdp.states) if trial else game.session(seed)
-            self.world = live(game.name, session, self.faults)
+            self.simulator = live(game.name, session, self.errors)
         else:
-            self.world = simulator(mdp)
+            self.simulator = simulator(mdp)
         self.starts = Alias.of((in_play if self.schedule.starts or game.live else mdp.start)[None])
-        self.rng: Any = Stream.of(seed) if compiled else np.random.Generator(np.random.SFC64(seed))
+        self.rng: Any = SFC64.of(seed) if compiled else np.random.Generator(np.random.SFC64(seed))
         if compiled:
             self.loop = compiling.compiled_loop(method, (self.agent, self.own))
         else:
             self.loop = _blaming(settings)(compiling.plain_loop(method))
 
     def advance(self, steps: int) -> None:
-        play = self.world, self.schedule, self.starts, self.episode
+        play = self.simulator, self.schedule, self.starts, self.episode
         self.done = self.loop(self.agent, self.own, *play, self.log, self.done, steps, self.rng)
-        if self.faults:
-            raise self.faults[0]
+        if self.errors:
+            raise self.errors[0]
 
     def has_diverged(self) -> bool:
         if (largest := np.abs(self.agent.Q).max()) < DIVERGED:
@@ -136,10 +138,10 @@ class _Training(Learner):
 
 
 def learn_by_rule(game: Game, settings: Settings, seed: int, progress: Progress) -> dict[str, Any]:
-    method, mdp, compiled = settings.method, game.mdp, not compiling.IS_OFF
+    method, mdp, compiled = settings.method, game.mdp, not compiling.JIT_DISABLED
     if not method.ours:
         rehearse(game, settings)
-    with _chance(game, method, seed, compiled):
+    with _seeded_rule(game, method, seed, compiled):
         run, steps = _Training(game, settings, seed, compiled), FIRST_STEPS
         while run.done < settings.episodes:
             start = perf_counter()
@@ -174,7 +176,8 @@ def rehearse(game: Game, settings: Settings) -> None:
     if method.key and mark in _rehearsed:
         return
     try:
-        if not compiling.IS_OFF:  # First, since only there can another thread stop an endless rule.
+        # Compiled code goes first, since only there can another thread stop an endless rule.
+        if not compiling.JIT_DISABLED:
             _try_out(game, settings, compiled=True)
     except compiling.Uncompilable:
         _try_out(game, settings, compiled=False)  # Python's own message is the plainer one.
@@ -185,7 +188,7 @@ def rehearse(game: Game, settings: Settings) -> None:
 
 def _try_out(game: Game, settings: Settings, compiled: bool, seed: int = 0) -> None:
     short = replace(settings, episodes=REHEARSED_STEPS, every=None)
-    with _chance(game, settings.method, seed, compiled):
+    with _seeded_rule(game, settings.method, seed, compiled):
         _Training(game, short, seed, compiled, trial=True).advance(REHEARSED_STEPS)
 
 
@@ -201,7 +204,7 @@ def _divergence(game: Game, settings: Settings, seed: int) -> Sum21Error:
 
 
 @contextmanager
-def _chance(game: Game, method: Method, seed: int, compiled: bool) -> Iterator[None]:
+def _seeded_rule(game: Game, method: Method, seed: int, compiled: bool) -> Iterator[None]:
     """Seed `random` and `np.random` for a live game, and alike for a rule compiled or not."""
     in_python = game.live or not (compiled or method.ours)
     with seeded(method, seed) if in_python else nullcontext():
@@ -233,7 +236,9 @@ def schedule_in_use(game: Game, settings: Settings) -> Schedule:
 
 
 def _is_off_policy(game: Game, settings: Settings) -> bool:
-    """Whether one step's update follows the best next value, whatever ε and the next action."""
+    """Unless the rule says, whether one update follows the best next value, whatever is played."""
+    if settings.method.off_policy is not None:
+        return settings.method.off_policy
 
     def updated(best: float, after: int, epsilon: float) -> float:
         learner = Learner(game, replace(settings, alpha=0.5, epsilon=epsilon))

@@ -1,4 +1,8 @@
-"""How a run explores: where episodes start, and how often it acts at random."""
+"""How a run explores, and how large its steps are.
+
+Sarsa stalls under `textbook`, because ε stays high in the states that are never dealt, and under
+α = 1 / N the early returns never fade. `focused` avoids both, and starts where it learns most.
+"""
 
 from math import sqrt
 from typing import NamedTuple
@@ -15,14 +19,15 @@ TEXTBOOK_N0 = 100
 BY_VISITS = -1.0
 """In place of a value of ε: ε = N₀ / (N₀ + N(s))."""
 DOUBT_POWER = 5
-"""A start’s weight is (1 + z) to minus this, where z is its action gap in standard errors."""
+"""A start's weight is (1 + z) to minus this power. z is the gap between the best action and a
+rival in standard errors: |Q(s, a) − Q(s, b)| / √(1 / (1 + N(s, a)) + 1 / (1 + N(s, b)))."""
 UNIFORM_SHARE = 0.1
 """The exploring starts that are spread evenly, so that no state is starved."""
 LONG_DOUBT_POWER, LONG_UNIFORM_SHARE = 3, 0.3
 DEALT, EVEN, BY_DOUBT = range(3)
-LONG_EPISODE = 100
+LONG_HORIZON = 100
 """Taken as the horizon of an undiscounted game with long episodes."""
-ENDLESS_EPISODE = 2_000
+CIRCLING_HORIZON = 2_000
 """The same where play can circle for ever at no cost."""
 
 
@@ -39,7 +44,7 @@ class Schedule(NamedTuple):
     averaging: float = 0.0
     """Unless 0, the result is a mean of Q where the first x of the run weighs x to this power."""
     extra_discount: float = 0.0
-    """Taken off the learner's discount of 1, at which circling for ever ties with getting on."""
+    """Taken off the learner's γ of 1, at which circling for ever would tie with making progress."""
 
 
 SCHEDULES = {
@@ -47,44 +52,44 @@ SCHEDULES = {
     "textbook": Schedule(starts=DEALT, epsilon=BY_VISITS, fading=0.0, c=1.0),
 }
 
-LONG = Schedule(BY_DOUBT, 0.5, 16.0, LONG_EPISODE, long=True, averaging=3.0)
+LONG = Schedule(BY_DOUBT, 0.5, 16.0, LONG_HORIZON, long=True, averaging=3.0)
 """`focused` for long episodes. Large steps carry values far, and a mean takes out their noise."""
 OFF_POLICY_FADING = 3.0
-"""In its place for a rule whose targets take no account of random actions, so lose nothing."""
+"""Replaces `LONG.fading` for an off-policy rule, whose values are not biased by exploration."""
 
 
 def schedule_for(settings: Settings, game: Game) -> Schedule:
     """The named schedule, with the parts that the settings replace or borrow from the other."""
     schedule = _adapted(settings.schedule, game)
     if isinstance(settings.alpha, str):
-        lent = _adapted(settings.alpha, game)
+        other = _adapted(settings.alpha, game)
         schedule = schedule._replace(
-            c=lent.c, averaging=lent.averaging, extra_discount=lent.extra_discount
+            c=other.c, averaging=other.averaging, extra_discount=other.extra_discount
         )
     elif settings.alpha is not None:
         schedule = schedule._replace(averaging=0.0, extra_discount=0.0)
     if isinstance(settings.epsilon, str):
-        lent = _adapted(settings.epsilon, game)
-        schedule = schedule._replace(epsilon=lent.epsilon, fading=lent.fading)
+        other = _adapted(settings.epsilon, game)
+        schedule = schedule._replace(epsilon=other.epsilon, fading=other.fading)
     elif settings.epsilon is not None:
         schedule = schedule._replace(epsilon=settings.epsilon, fading=0.0)
     if settings.starts is not None:
         schedule = schedule._replace(starts=STARTS.index(settings.starts))
     if schedule.starts and game.live:
-        raise InputError("a live game cannot be set to a state, so its starts are as dealt")
+        raise InputError("this environment cannot be set to a state, so starts must be 'dealt'")
     return schedule
 
 
 def _adapted(name: str, game: Game) -> Schedule:
-    """`focused` adapts to the game. `textbook` is what it is."""
+    """`focused` adapts to the game, whereas `textbook` is the same on every game."""
     schedule, mdp = SCHEDULES[name], game.mdp
     if name == "focused" and not game.brief:
         # With α near 1 / N, a first guess fades only as N^−(1 − γ).
-        horizon = 1 / (1 - mdp.gamma) if mdp.gamma < 1 else LONG_EPISODE
+        horizon = 1 / (1 - mdp.gamma) if mdp.gamma < 1 else LONG_HORIZON
         schedule = LONG._replace(c=float(max(schedule.c, horizon)))
         if mdp.gamma == 1 and game.exact and not game.predicts and mdp.can_idle:
             schedule = schedule._replace(
-                c=float(ENDLESS_EPISODE), extra_discount=1 / ENDLESS_EPISODE
+                c=float(CIRCLING_HORIZON), extra_discount=1 / CIRCLING_HORIZON
             )
     if schedule.starts and game.live:
         # Without exploring starts, random actions must take the learner everywhere.
@@ -105,7 +110,7 @@ _greedy = inlined(greedy)
 
 
 @kernel
-def focus(starts: Alias, long: bool, Q: Floats, N: Floats, in_play: Flags) -> None:
+def weigh_starts(starts: Alias, long: bool, Q: Floats, N: Floats, in_play: Flags) -> None:
     """Start most often where the learner's own values leave the best action in doubt."""
     weight, total = starts.keep[0], 0.0
     share = LONG_UNIFORM_SHARE if long else UNIFORM_SHARE
@@ -128,7 +133,7 @@ def focus(starts: Alias, long: bool, Q: Floats, N: Floats, in_play: Flags) -> No
 
 
 @kernel
-def blend(out: Floats, mean: Floats, Q: Floats, kept: float) -> None:
+def update_mean(out: Floats, mean: Floats, Q: Floats, kept: float) -> None:
     """A running mean, of which the old part keeps this share."""
     for s in range(out.shape[0]):
         for a in range(out.shape[1]):

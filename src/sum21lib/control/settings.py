@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sum21lib.control.declaring import USUAL
+from sum21lib.control.declaring import RULE_DEFAULTS
 from sum21lib.control.memory import weights
 from sum21lib.control.methods import find_method
 from sum21lib.errors import InputError
@@ -25,7 +25,7 @@ SCHEDULE_NAMES = ("focused", "textbook")
 STARTS = ("dealt", "even", "doubt")
 
 
-def _constant_or_borrowed(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+def _constant_or_schedule(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
     return lambda name, value: value if str(value) in SCHEDULE_NAMES else check(name, value)
 
 
@@ -37,41 +37,55 @@ class Settings:
     """A `Method`, once `find_method` has found it."""
     episodes: int = setting(
         1_000_000,
-        help="episodes for each seed, such as 1e6",
+        help="how many episodes each seed learns from, such as 1e6",
         check=whole(1, MAX_EPISODES),
         label="Episodes",
     )
     schedule: str = setting(
-        "focused", help="focused or textbook", check=one_of(SCHEDULE_NAMES), label="Schedule"
+        "focused",
+        help="how alpha, epsilon and the starting states are chosen: focused or textbook",
+        check=one_of(SCHEDULE_NAMES),
+        label="Schedule",
     )
-    lam: float = setting(USUAL["lam"], help="lambda, from 0 to 1", check=real(0, 1), label="λ")
-    n: int = setting(USUAL["n"], help="steps of n-step Sarsa", check=whole(1, 10**9), label="n")
+    lam: float = setting(
+        RULE_DEFAULTS["lam"],
+        help="the lambda of Sarsa(lambda), from 0 to 1",
+        check=real(0, 1),
+        label="λ",
+    )
+    n: int = setting(
+        RULE_DEFAULTS["n"],
+        help="how many steps n-step Sarsa looks ahead",
+        check=whole(1, 10**9),
+        label="n",
+    )
     traces: str = setting(
-        USUAL["traces"],
-        help="accumulating or replacing",
+        RULE_DEFAULTS["traces"],
+        help="the kind of eligibility traces: accumulating or replacing",
         check=one_of(("accumulating", "replacing")),
         label="Traces",
     )
     alpha: Any = setting(
         None,
-        help="a constant step size, or the schedule to borrow one from",
-        check=_constant_or_borrowed(real(0, 1, above_low=True)),
+        help="a constant step size, or a schedule's name to use that schedule's step sizes",
+        check=_constant_or_schedule(real(0, 1, above_low=True)),
         label="α",
     )
     epsilon: Any = setting(
         None,
-        help="a constant chance of a random action, or the schedule to borrow one from",
-        check=_constant_or_borrowed(real(0, 1)),
+        help="a constant chance of a random action, or a schedule's name to use its epsilon",
+        check=_constant_or_schedule(real(0, 1)),
         label="ε",
     )
     starts: str | None = setting(
         None,
-        help="where episodes start, in place of the schedule's: dealt, even or doubt",
+        help="where episodes start: dealt (as the game deals), even (in any state alike) or "
+        "doubt (most often where the best action is unclear); by default the schedule decides",
         check=one_of(STARTS),
         label="Starts",
     )
     gamma: float | None = setting(
-        None, help="the discount (default: the game's)", check=real(0, 1), label="γ"
+        None, help="the discount factor (default: the game's)", check=real(0, 1), label="γ"
     )
     initial_q: float | None = setting(
         None,
@@ -81,7 +95,8 @@ class Settings:
     )
     every: int | None = setting(
         None,
-        help="episodes between checkpoints (default: spread along a log axis)",
+        help="how many episodes lie between the points of the learning curve "
+        "(default: the points are spread along a log axis)",
         check=whole(1, MAX_EPISODES),
         label="Checkpoint every",
     )
@@ -101,7 +116,7 @@ class Settings:
         usual = {"episodes": found.episodes or PLAIN_EPISODES} if found.plain else {}
         values = usual | found.parameters | given
         own = tuple(
-            (name, _like(name, values[name], default))
+            (name, _typed_like(name, values[name], default))
             for name, default in found.parameters.items()
             if name not in declared(cls) and (name in given or name not in found.synonyms)
         )
@@ -123,7 +138,9 @@ class Settings:
             if value is not None and (name not in self.method.takes or isinstance(value, str)):
                 raise InputError(f"{self.method} sets its own {name}: it cannot take {value!r}")
         if self.every and self.episodes > self.every * MAX_CHECKPOINTS:
-            raise InputError(f"episodes may be at most {MAX_CHECKPOINTS:,} times every")
+            raise InputError(
+                f"a run may have {MAX_CHECKPOINTS:,} checkpoints: give `every` a larger value"
+            )
 
     @property
     def stops(self) -> Ints:
@@ -141,7 +158,7 @@ class Settings:
         return self.method.title
 
     def in_use(self) -> dict[str, Any]:
-        """The plain values that this method's result depends on."""
+        """The settings on which this method's result depends."""
         values = vars(self) | dict(self.own)
         # A learner's own name for a setting counts only if the setting was given under it.
         return {name: values[name] for name in parameters_of(self.method) if name in values}
@@ -161,7 +178,9 @@ class Settings:
 def parameters_of(method: Any) -> list[str]:
     found = find_method(method)
     shared = (
-        ["episodes", "every"] if found.plain else [n for n in declared(Settings) if n not in USUAL]
+        ["episodes", "every"]
+        if found.plain
+        else [n for n in declared(Settings) if n not in RULE_DEFAULTS]
     )
     used = {*shared, *found.parameters}
     return [
@@ -169,7 +188,7 @@ def parameters_of(method: Any) -> list[str]:
     ]
 
 
-def _like(name: str, value: Any, default: Any) -> Any:
+def _typed_like(name: str, value: Any, default: Any) -> Any:
     """A number takes its default's type, since compiled code is made anew for each."""
     if isinstance(default, bool) or not isinstance(default, Real):
         return value

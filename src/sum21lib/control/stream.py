@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Stream(NamedTuple):
+class SFC64(NamedTuple):
     """Gives the numbers of `Generator(SFC64(seed)).random()`."""
 
     state: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, seed: int) -> "Stream":
+    def of(cls, seed: int) -> "SFC64":
         return cls(np.random.SFC64(seed).state["state"]["state"].copy())
 
     def random(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sum21lib.control.results import Run, Runs
+from sum21lib.control.seeding import seed_live
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
@@ -18,7 +19,7 @@ from sum21lib.support.workers import stop_if_abandoned
 
 LIVE_EPISODES = 10_000
 """The default where each step is a call to a Python environment, or where no episode ends."""
-MAX_KEPT = 50_000_000
+MAX_CHECKPOINT_VALUES = 50_000_000
 MIN_TO_SAVE = 200_000
 """A shorter run is made sooner than it is read."""
 
@@ -68,17 +69,20 @@ def prepare(game: Any, method: Any, settings: dict[str, Any]) -> tuple[Game, Set
     game, chosen = find_game(game), Settings.of(method, **settings)
     counts = ["episodes", *chosen.method.synonyms_of("episodes")]
     counted = any(map(settings.get, counts)) or chosen.method.episodes
-    if not counted and (game.live or _goes_on(game)):
+    if not counted and (game.live or _never_ends(game)):
         chosen = replace(chosen, episodes=LIVE_EPISODES)
-    if chosen.every and len(chosen.stops) * game.available.size > MAX_KEPT:
-        raise InputError(f"the checkpoints would hold over {MAX_KEPT:,} values: raise every")
+    if chosen.every and len(chosen.stops) * game.available.size > MAX_CHECKPOINT_VALUES:
+        raise InputError(
+            f"the checkpoints would hold over {MAX_CHECKPOINT_VALUES:,} values: "
+            "give `every` a larger value"
+        )
     game = game if chosen.gamma is None else game.discounted(chosen.gamma)
     if game.exact and game.mdp.gamma == 1 and not game.brief:
         solve(game)  # A game with no finite optimum is refused now, rather than after training.
     return game, chosen
 
 
-def _goes_on(game: Game) -> bool:
+def _never_ends(game: Game) -> bool:
     """Whether every episode lasts until it is cut short."""
     return not game.brief and game.mdp.trapped(np.ones((game.mdp.states, game.mdp.actions))).all()
 
@@ -89,8 +93,6 @@ def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run
         progress(done)
 
     if game.live:
-        from sum21lib.control.learners import seed_live
-
         seed_live(game, seed)
     if settings.method.plain:  # It may read anything, so nothing of it is saved.
         from sum21lib.control.learners import learn_plainly
@@ -99,14 +101,13 @@ def _train(game: Game, settings: Settings, seed: int, progress: Progress) -> Run
         return Run(game, replace(settings, episodes=arrays["checkpoints"][-1]), seed, **arrays)
     from sum21lib.control.running import learn_by_rule
 
-    inputs = _inputs(game, settings, seed) if settings.episodes >= MIN_TO_SAVE else None
+    inputs = _cache_inputs(game, settings, seed) if settings.episodes >= MIN_TO_SAVE else None
     arrays = cache.reuse(inputs, partial(learn_by_rule, game, settings, seed, report))
     return Run(game, settings, seed, **arrays)
 
 
-def _inputs(game: Game, settings: Settings, seed: int) -> object:
+def _cache_inputs(game: Game, settings: Settings, seed: int) -> object:
     """Plain values that fix the run, or None if there are none."""
     values, code = settings.in_use(), settings.method.key
-    plain = all(isinstance(value, int | float | str | None) for value in values.values())
-    fixed = game.key and code and plain and settings.features is None
+    fixed = game.key and code and cache.is_exact(values) and settings.features is None
     return (game.key, code, values, seed) if fixed else None

@@ -127,7 +127,7 @@ class Blackjack(Game):
         return State(cell[0] + 1, *HANDS[cell[1]])
 
     def discounted(self, gamma: float) -> Self:
-        """A discount is the learner's own affair: the game pays what it pays."""
+        """A learner may discount, but this game is always scored without a discount."""
         return self
 
 

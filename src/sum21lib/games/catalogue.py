@@ -40,7 +40,7 @@ def find_game(env: Any = None, policy: Any = None, **settings: Any) -> Game:
     elif env is None or (isinstance(env, str) and env.lower() in GAMES):
         kind = GAMES[(env or "sum21").lower()]
         checks.known_names(settings, kind.__dataclass_fields__)
-        return _first(kind(**settings))
+        return _shared(kind(**settings))
     elif isinstance(env, str):
         from sum21lib.games.environments.games import make
 
@@ -62,6 +62,6 @@ def find_game(env: Any = None, policy: Any = None, **settings: Any) -> Game:
 
 
 @lru_cache(maxsize=32)
-def _first(game: Game) -> Game:
-    """The first of equal games, which has its table ready."""
+def _shared(game: Game) -> Game:
+    """Equal games are one object, so that its table is made only once."""
     return game

@@ -124,9 +124,21 @@ def make_game(
 ) -> Game:
     """`rules` is P[state][action], or `outcomes(state, action)`, or an array with `rewards`.
 
-    An outcome is (probability, next state, reward), and may add `done`. docs/games.md has more.
+    An outcome is (probability, next state, reward), and may add `done`. `rules` may also be keyed
+    by (state, action). An array is [state, action, next state] or [action, state, next state],
+    and `rewards` has the same shape or is [state, action].
+
+    start: a state, a list of equally likely states, or a dictionary of probabilities. A tuple is
+        one state. By default every state is as likely.
+    actions: a list, or a function of the state. For a table that numbers them, their names. An
+        action that a state lacks does what one of its own does, and never appears in a policy.
+    terminal: a state, or a list of states, in which the game ends. It also ends on `done`, on a
+        next state of None, and in a state that has no actions or only leads to itself for nothing.
+    first_axis: "state" or "action", where an array has as many actions as states.
+    grid: (rows, columns), to draw states that are numbered row by row.
+    name, description: for reports. The description is Markdown.
     """
-    first, ends = _start(start), dict.fromkeys(_several("terminal", terminal), ())
+    first, ends = _start(start), dict.fromkeys(_state_list("terminal", terminal), ())
     if first_axis is not None:
         checks.choice("first_axis", first_axis, FIRST_AXES)
         if rewards is None:
@@ -193,7 +205,7 @@ def _explored(
 
 
 def _distinct(outcomes: list[Listed]) -> int:
-    """How many are left in the table, where all ends are one."""
+    """How many of these the table will hold, since it merges the states that end the game."""
     return len({(None if done else after, reward) for _, after, reward, done in outcomes})
 
 
@@ -280,14 +292,14 @@ def _start(start: Any) -> dict[Any, float]:
     if isinstance(start, np.ndarray):
         start = {state: chance for state, chance in enumerate(start.tolist()) if chance}
     if not isinstance(start, Mapping):
-        return _evenly([] if start is None else _several("start", start))
+        return _evenly([] if start is None else _state_list("start", start))
     chances = {state: checks.real(f"start[{state!r}]", start[state], 0, 1) for state in start}
     if abs(sum(chances.values()) - 1) > ROUNDING:
         raise InputError(f"the probabilities of start add up to {sum(chances.values()):g}, not 1")
     return {state: chance for state, chance in chances.items() if chance}
 
 
-def _several(name: str, states: Any) -> list[Any]:
+def _state_list(name: str, states: Any) -> list[Any]:
     """A tuple is one state."""
     try:
         many = isinstance(states, list | set | range | np.ndarray) or states == ()

@@ -84,7 +84,9 @@ class Following(Game):
 
 
 def following(game: Game, policy: Any) -> Game:
-    """`policy` is one of POLICIES, an array, a result, or a dictionary or function of the state."""
+    """`policy` is one of POLICIES, a run, an array of actions or of their probabilities, or a
+    dictionary or function that gives either for a state.
+    """
     if usercode.names_code(policy):
         return Following(game, usercode.load(policy))
     if isinstance(policy, str):

@@ -30,7 +30,10 @@ class Sum21(Game):
 
     max_card: int = setting(10, help="the highest card", check=whole(1, 20), label="Highest card")
     red_probability: float = setting(
-        1 / 3, help="the chance that a card subtracts", check=real(0, 1), label="P(red)"
+        1 / 3,
+        help="the chance that a card is red, and so subtracts",
+        check=real(0, 1),
+        label="P(red)",
     )
     bust_above: int = setting(
         21, help="the highest sum that is not a bust", check=whole(1, 60), label="Bust above"
@@ -131,7 +134,7 @@ class Sum21(Game):
         return State(cell[0] + 1, cell[1] + 1)
 
     def discounted(self, gamma: float) -> Self:
-        """A discount is the learner's own affair: the game pays what it pays."""
+        """A learner may discount, but this game is always scored without a discount."""
         return self
 
     def features(self) -> Floats:

@@ -21,7 +21,9 @@ class WindyGridworld(Game):
     """Example 6.5, with Exercises 6.9 and 6.10 as options. A state is (row, column)."""
 
     king: bool = setting(False, help="allow diagonal moves", check=switch, label="King’s moves")
-    gusts: bool = setting(False, help="let the wind vary by one", check=switch, label="Gusts")
+    gusts: bool = setting(
+        False, help="let the wind vary by one square", check=switch, label="Gusts"
+    )
 
     name = "Windy gridworld"
     drawing = map_of(
@@ -73,7 +75,9 @@ class WindyGridworld(Game):
 class RandomWalk(Game):
     """Example 7.1. It has one action, so there are only values to learn."""
 
-    length: int = setting(19, help="how many states", check=whole(1, 1000), label="States")
+    length: int = setting(
+        19, help="how many states the walk has", check=whole(1, 1000), label="States"
+    )
 
     name = "Random walk"
     action_names = ("step",)

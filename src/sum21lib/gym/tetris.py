@@ -24,7 +24,8 @@ _PIECE_NUMBERS = {piece: number for number, piece in enumerate([*PIECES, None])}
 class TetrisEnv(TextEnv):
     """The action is (hold × 4 + rotation) × 10 + column. One that cannot be played loses.
 
-    `info["features"]` is [action, feature], with zeros for the actions that are masked.
+    `info["features"]` is [action, feature], with zeros for the actions that are masked. The board's
+    rows run from the floor up. Pieces are numbered as in `PIECES`, and an empty hold is 7.
     """
 
     metadata = TextEnv.metadata | {"render_modes": ["ansi", "rgb_array"]}  # type: ignore[misc]

@@ -8,11 +8,11 @@ from threading import Lock
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
-_turn = Lock()
+_lock = Lock()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so callers take turns."""
-    with _turn, _controller().limit(limits=1, user_api="blas"):
+    with _lock, _controller().limit(limits=1, user_api="blas"):
         yield

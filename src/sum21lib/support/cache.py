@@ -50,7 +50,7 @@ class Cache:
     """Bytes by `key`, in one SQLite file that threads and processes share. A kill tears nothing."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._turn = path, Lock()
+        self.path, self._lock = path, Lock()
         with self._naming():
             try:
                 self._open()
@@ -95,7 +95,7 @@ class Cache:
         )
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
-        with self._turn, self._naming():
+        with self._lock, self._naming():
             return self._file.execute(statement, values).fetchall()
 
     @contextmanager

@@ -47,17 +47,17 @@ def widths(value: Any) -> tuple[int, ...]:
     return (value.shape[-1] * (value.shape[-1] <= 64),) if isinstance(value, np.ndarray) else ()
 
 
-def lender(known: tuple[int, ...] = ()) -> Any:
+def borrower(known: tuple[int, ...] = ()) -> Any:
     """A compiled function that gives the arrays in nested tuples back without their owner.
 
     Code that may allocate then counts no references to them. If their `widths` are known, those
     become constants, so that short loops unroll.
     """
 
-    def lend(context: Any, code: Any, kind: Any, item: Any, left: list[int]) -> Any:
+    def borrow(context: Any, code: Any, kind: Any, item: Any, left: list[int]) -> Any:
         if isinstance(kind, containers.BaseTuple):
             parts = zip(kind, cgutils.unpack_tuple(code, item), strict=True)
-            return context.make_tuple(code, kind, [lend(context, code, *p, left) for p in parts])
+            return context.make_tuple(code, kind, [borrow(context, code, *p, left) for p in parts])
         if not isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
             return item
         header = cgutils.create_struct_proxy(kind)(context, code, item)
@@ -68,9 +68,9 @@ def lender(known: tuple[int, ...] = ()) -> Any:
         return header._getvalue()
 
     @intrinsic
-    def lent(_: Any, kind: Any) -> Any:
-        return kind(kind), lambda context, code, _, items: lend(
+    def borrowed(_: Any, kind: Any) -> Any:
+        return kind(kind), lambda context, code, _, items: borrow(
             context, code, kind, items[0], [*known]
         )
 
-    return lent
+    return borrowed

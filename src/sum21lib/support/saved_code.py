@@ -19,7 +19,7 @@ from sum21lib.support.cache import code_hash
 VERSION = "[0-9a-f]" * 16
 
 
-class _Summed(CompileResultCacheImpl):
+class _WithChecksum(CompileResultCacheImpl):
     """Damaged machine code would crash the process, so it carries a checksum."""
 
     def reduce(self, compiled: Any) -> tuple[bytes, bytes]:
@@ -33,8 +33,8 @@ class _Summed(CompileResultCacheImpl):
         return super().rebuild(context, pickle.loads(data))
 
 
-class _Mending(FunctionCache):
-    _impl_class = _Summed
+class _SelfRepairingCache(FunctionCache):
+    _impl_class = _WithChecksum
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -54,7 +54,7 @@ def saved_code(function: Callable[..., Any]) -> Any:
     users_folder = config.CACHE_DIR
     config.CACHE_DIR = str(_folder(Path(users_folder or user_cache_path("sum21")) / "compiled"))
     try:
-        return _Mending(function)
+        return _SelfRepairingCache(function)
     finally:
         config.CACHE_DIR = users_folder
 

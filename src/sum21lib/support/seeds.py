@@ -1,6 +1,8 @@
 """Runs over seeds: which seeds, the one way to fan out over them, and the list that results."""
 
-from collections.abc import Callable, Hashable, Iterable
+import random
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,15 +13,15 @@ from sum21lib.support import checks
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.workers import pool, stop_if_abandoned
 
-Plan = TypeVar("Plan", bound=Hashable)
-Run = TypeVar("Run")
+Job = TypeVar("Job", bound=Hashable)
+Result = TypeVar("Result")
 
 MAX_SEEDS = 1000
 MAX_WORK = 10**11
 CHECKPOINTS_PER_DECADE = 8
 
 
-class Seeds(list[Run]):
+class Seeds(list[Result]):
     """Runs that differ in their seed alone."""
 
     def each(self, score: str) -> NDArray[np.float64]:
@@ -39,6 +41,17 @@ def seed_range(seed: Any, seeds: Any, work: int = 0, most: int = MAX_SEEDS) -> r
     return range(first, first + count)
 
 
+@contextmanager
+def restoring_global_generators() -> Iterator[None]:
+    """Leave `random` and `np.random` as the user had them."""
+    pythons, numpys = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(pythons)
+        np.random.set_state(numpys)  # noqa: NPY002
+
+
 def checkpoints(episodes: int) -> NDArray[np.int64]:
     """Evenly spaced on a log axis, from 10 episodes or hands to the last."""
     steps = np.arange(CHECKPOINTS_PER_DECADE, CHECKPOINTS_PER_DECADE * np.log10(episodes) - 0.25)
@@ -46,16 +59,16 @@ def checkpoints(episodes: int) -> NDArray[np.int64]:
 
 
 def fan_out(
-    train: Callable[[Plan, int, Progress], Run],
-    plans: Iterable[Plan],
+    train: Callable[[Job, int, Progress], Result],
+    jobs: Iterable[Job],
     seeds: range,
     workers: int | None = None,
     progress: Progress = silent,
-) -> dict[Plan, Seeds[Run]]:
-    """`train(plan, seed, progress)` for every plan and seed, in one pool so that no core waits."""
-    done = {(plan, seed): 0.0 for plan in plans for seed in seeds}
+) -> dict[Job, Seeds[Result]]:
+    """`train(job, seed, progress)` for every job and seed, in one pool so that no core waits."""
+    done = {(job, seed): 0.0 for job in jobs for seed in seeds}
 
-    def one(task: tuple[Plan, int]) -> Run:
+    def one(task: tuple[Job, int]) -> Result:
         def report(fraction: float) -> None:
             stop_if_abandoned()
             done[task] = fraction
@@ -66,5 +79,5 @@ def fan_out(
 
     with pool(workers) as threads:
         runs = {task: future.result() for task, future in threads.finish(one, done)}
-    wanted = dict.fromkeys(plan for plan, _ in done)
-    return {plan: Seeds(runs[plan, seed] for seed in seeds) for plan in wanted}
+    wanted = dict.fromkeys(job for job, _ in done)
+    return {job: Seeds(runs[job, seed] for seed in seeds) for job in wanted}

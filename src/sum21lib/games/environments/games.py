@@ -12,17 +12,17 @@ from gymnasium.envs.toy_text import BlackjackEnv
 
 from sum21lib.errors import InputError
 from sum21lib.games.environments import blackjack
-from sum21lib.games.environments.looks import looks_of
 from sum21lib.games.environments.numbering import axes_of, elements_of, numbers_in
 from sum21lib.games.environments.tables import (
-    HARMLESS,
-    NoTable,
-    Table,
+    STANDARD_WRAPPERS,
+    EnvTable,
+    UnusableTable,
     is_as_shipped,
     table_of,
     time_limit_of,
     wrappers_of,
 )
+from sum21lib.games.environments.toy_text import appearance_of
 from sum21lib.mdp import Game, Untabulated
 from sum21lib.mdp.game import LONGEST_EPISODE, Cell, Chance, Listed, Session, Step
 from sum21lib.mdp.table import MAX_PAIRS, Flags
@@ -37,14 +37,14 @@ class GymGame(Game):
     is_environment = True
 
     def __init__(
-        self, env: gymnasium.Env[Any, Any], table: Table | Untabulated, live: bool
+        self, env: gymnasium.Env[Any, Any], table: EnvTable | Untabulated, live: bool
     ) -> None:
         self.env, self.live, self._table = env, live, table
-        self.mdp = table.mdp if isinstance(table, Table) else table
+        self.mdp = table.mdp if isinstance(table, EnvTable) else table
         self.observed, self.moves = _observed(env), elements_of(env.action_space)
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.description = f"{self.name} is a Gymnasium environment."
-        vars(self).update(looks_of(env))
+        vars(self).update(appearance_of(env))
         self.time_limit = time_limit_of(env)
         if self.time_limit is not None:
             self.longest_episode = min(self.time_limit, LONGEST_EPISODE)
@@ -129,7 +129,7 @@ class GymGame(Game):
         return Session(lambda: number(env.reset(seed=next(seeds, None))[0]), step)
 
     def _outcomes_of(self, s: int, a: int) -> Sequence[Listed]:
-        assert isinstance(self._table, Table)
+        assert isinstance(self._table, EnvTable)
         return self._table.outcomes_of(s, a)
 
     def _last(self, observation: Any) -> Any:
@@ -145,10 +145,7 @@ class GymGame(Game):
         return state
 
     def _number(self, observation: Any) -> int:
-        state = 0
-        for size, index in zip(self.mdp.shape, self.cell(observation), strict=True):
-            state = state * size + index
-        return state
+        return int(np.ravel_multi_index(self.cell(observation), self.mdp.shape))
 
     def __repr__(self) -> str:
         why = f", because {self.mdp.reason}" if isinstance(self.mdp, Untabulated) else ""
@@ -174,7 +171,7 @@ class GymBlackjack(GymGame):
 
 
 class _Drawn(tuple[int, ...]):
-    """Equal to the observation of a natural, and paid as none."""
+    """A soft 21 that was drawn. It equals the observation of a natural, but is not paid as one."""
 
 
 def as_game(env: gymnasium.Env[Any, Any], gamma: float | None = None, *, live: bool = False) -> Any:
@@ -182,8 +179,8 @@ def as_game(env: gymnasium.Env[Any, Any], gamma: float | None = None, *, live: b
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"expected one Gymnasium environment, not {env!r}")
     core: Any = env.unwrapped
-    harmless = all(type(layer) in HARMLESS for layer in wrappers_of(env))
-    untouched = harmless and not live and time_limit_of(env) is None
+    standard = all(type(layer) in STANDARD_WRAPPERS for layer in wrappers_of(env))
+    untouched = standard and not live and time_limit_of(env) is None
     if untouched and _is_our_card_game(core) and is_as_shipped(env):
         return core.game
 
@@ -198,7 +195,7 @@ def as_game(env: gymnasium.Env[Any, Any], gamma: float | None = None, *, live: b
         )
     try:
         table = table_of(env, gamma)
-    except NoTable as reason:
+    except UnusableTable as reason:
         return GymGame(env, Untabulated(shape, actions, gamma, str(reason)), live=True)
     return (GymBlackjack if cards else GymGame)(env, table, live)
 

@@ -22,16 +22,16 @@ from sum21lib.games.environments.trial import disagreement
 from sum21lib.mdp import MDP, TERMINAL, Outcome
 from sum21lib.mdp.game import Listed
 
-HARMLESS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+STANDARD_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 """The wrappers that `gymnasium.make` adds. Any other may change the game, or want to see it."""
 _KNOWN_CODE = [Path(package.__path__[0]) for package in (gymnasium, sum21lib)]
 
 
-class NoTable(Exception):
-    """Says why."""
+class UnusableTable(Exception):
+    """Its message says why the environment must be played live."""
 
 
-class Table(NamedTuple):
+class EnvTable(NamedTuple):
     mdp: MDP
     outcomes_of: Callable[[int, int], Sequence[Listed]]
     """The same outcomes, with the observations in which episodes end."""
@@ -60,26 +60,26 @@ def is_as_shipped(env: gymnasium.Env[Any, Any]) -> bool:
     return all(_is_shipped(each) for each in module.values() if isfunction(each))
 
 
-def table_of(env: gymnasium.Env[Any, Any], gamma: float) -> Table:
+def table_of(env: gymnasium.Env[Any, Any], gamma: float) -> EnvTable:
     """From `P` and `initial_state_distrib`, as Gymnasium's toy-text environments have them."""
     core: Any = env.unwrapped
     for wrapper in wrappers_of(env):
-        if type(wrapper) not in HARMLESS:
-            raise NoTable(f"it is wrapped in {type(wrapper).__name__}")
+        if type(wrapper) not in STANDARD_WRAPPERS:
+            raise UnusableTable(f"it is wrapped in {type(wrapper).__name__}")
     if type(core) is BlackjackEnv:
         rules = core.sab, core.natural
         mdp = replace(blackjack.table(*rules), gamma=gamma)
-        table = Table(mdp, partial(blackjack.outcomes_of, *rules))
+        table = EnvTable(mdp, partial(blackjack.outcomes_of, *rules))
     elif not (hasattr(core, "P") and hasattr(core, "initial_state_distrib")):
-        raise NoTable("it has no P and initial_state_distrib")
+        raise UnusableTable("it has no P and initial_state_distrib")
     elif getattr(core, "fickle_passenger", False):
-        raise NoTable("P leaves out the fickle passenger")
+        raise UnusableTable("P leaves out the fickle passenger")
     elif _overrides_gymnasiums(type(core)):
-        raise NoTable("it overrides the step or reset that its P describes")
+        raise UnusableTable("it overrides the step or reset that its P describes")
     else:
         table = _tabulate(core, gamma)
     if not is_as_shipped(env) and (fault := disagreement(env, table.mdp, time_limit_of(env))):
-        raise NoTable(fault)
+        raise UnusableTable(fault)
     return table
 
 
@@ -101,10 +101,10 @@ def _overrides_gymnasiums(kind: type) -> bool:
     return False
 
 
-def _tabulate(core: Any, gamma: float) -> Table:
+def _tabulate(core: Any, gamma: float) -> EnvTable:
     states, actions = core.observation_space, core.action_space
     if not all(isinstance(space, Discrete) and space.start == 0 for space in (states, actions)):
-        raise NoTable("its states and actions are not numbered from 0")
+        raise UnusableTable("its states and actions are not numbered from 0")
 
     def copied(state: int, action: int) -> list[Listed]:
         return [
@@ -119,11 +119,11 @@ def _tabulate(core: Any, gamma: float) -> Table:
     try:
         rows = [[copied(s, a) for a in range(actions.n)] for s in range(states.n)]
         start = np.array(core.initial_state_distrib, dtype=float).reshape(states.n)
-        return Table(MDP.tabulate(outcomes, start, int(actions.n), gamma), partial(_row, rows))
+        return EnvTable(MDP.tabulate(outcomes, start, int(actions.n), gamma), partial(_row, rows))
     except InputError as error:
-        raise NoTable(f"its table is wrong: {error}") from None
+        raise UnusableTable(f"its table is wrong: {error}") from None
     except (LookupError, TypeError, ValueError):
-        raise NoTable("P does not list the outcomes of every state and action") from None
+        raise UnusableTable("P does not list the outcomes of every state and action") from None
 
 
 def _plain(state: Any) -> int | None:

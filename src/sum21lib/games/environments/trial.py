@@ -1,8 +1,10 @@
-"""Play an environment, to see whether its table tells the truth about it."""
+"""Play an environment, to see whether its table tells the truth about it.
+
+The trial finds a slip of 0.25 that is listed as 0.2, but it can miss a small error in one pair
+that is rarely visited.
+"""
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import isclose, log
 from typing import Any
 
@@ -11,13 +13,14 @@ import numpy as np
 
 from sum21lib.mdp import MDP, TERMINAL, Floats
 from sum21lib.support import usercode
+from sum21lib.support.seeds import restoring_global_generators
 
 STEPS, RESETS = 20_000, 2_000
 FALSE_ALARM = 1e-9
 """The most that the chance can be of rejecting a true table, for its steps or for its starts."""
-FIRMNESS = (2, 20, 200)
+PRIOR_STRENGTHS = (2, 20, 200)
 """How closely each rival to the table keeps to it, as a number of imagined visits."""
-STEPS_PER_PLAN, LONGEST_WALK, RANDOM_SHARE, FORESIGHT = 100, 2_500, 0.02, 0.98
+STEPS_PER_PLAN, LONGEST_WALK, RANDOM_SHARE, NOVELTY_DISCOUNT = 100, 2_500, 0.02, 0.98
 MAX_SWEEPS, OUTCOMES_PER_PLAN = 20, 500_000
 
 
@@ -28,13 +31,17 @@ class _Mismatch(Exception):
 def disagreement(env: gymnasium.Env[Any, Any], mdp: MDP, time_limit: int | None) -> str | None:
     """What the environment does that its table does not say, if anything."""
     trial = _Trial(env, mdp, time_limit)
+    core = env.unwrapped
+    users_generator = core._np_random, core._np_random_seed
     try:
-        with _chance_of_its_own(env):
+        with restoring_global_generators():
             trial.play()
     except _Mismatch as mismatch:
         return str(mismatch)
     except Exception as error:
         return f"it stopped at {usercode.blamed(error)}"
+    finally:
+        core._np_random, core._np_random_seed = users_generator
     if _refuted_row(mdp.start[None], trial.starts[None]) is not None:
         return "reset does not begin episodes with the probabilities in its table"
     width = mdp.probability.shape[2]
@@ -61,6 +68,9 @@ class _Trial:
         self.seen_as = np.arange(mdp.states) if mdp.seen_as is None else mdp.seen_as
 
     def play(self) -> None:
+        """Everything is seeded, so that the verdict is the same every time."""
+        random.seed(0)
+        np.random.seed(0)  # noqa: NPY002
         self.env.reset(seed=0)
         for _ in range(RESETS):
             state = self.reset()
@@ -83,7 +93,7 @@ class _Trial:
         for _ in range(np.clip(OUTCOMES_PER_PLAN // mdp.probability.size, 1, MAX_SWEEPS)):
             values = (self.novelty + self.ahead).max(axis=1)
             after = np.append(values, (mdp.start * values).sum())[mdp.next_state]
-            self.ahead = FORESIGHT * np.einsum("sao,sao->sa", mdp.probability, after)
+            self.ahead = NOVELTY_DISCOUNT * np.einsum("sao,sao->sa", mdp.probability, after)
 
     def reset(self) -> int:
         observation, _ = self.env.reset()
@@ -148,23 +158,7 @@ def _log_ratios(chances: Floats, counts: Floats) -> Floats:
     from scipy.special import gammaln
 
     chances = np.where(chances > 0, chances, 1)  # The padding has no counts, and cancels out.
-    firmness = np.array(FIRMNESS)[:, None]
-    prior = firmness[..., None] * chances
+    strengths = np.array(PRIOR_STRENGTHS)[:, None]
+    prior = strengths[..., None] * chances
     outcomes = gammaln(prior + counts) - gammaln(prior) - counts * np.log(chances)
-    return outcomes.sum(axis=2) + gammaln(firmness) - gammaln(firmness + counts.sum(axis=1))
-
-
-@contextmanager
-def _chance_of_its_own(env: gymnasium.Env[Any, Any]) -> Iterator[None]:
-    """The verdict is the same every time, and the user's generators are left as they were."""
-    core = env.unwrapped
-    own = core._np_random, core._np_random_seed
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(0)
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        core._np_random, core._np_random_seed = own
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
+    return outcomes.sum(axis=2) + gammaln(strengths) - gammaln(strengths + counts.sum(axis=1))

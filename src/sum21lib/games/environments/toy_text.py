@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.envs import toy_text
 
 from sum21lib.games.environments.blackjack import NUMBERS
-from sum21lib.games.environments.tables import HARMLESS, is_as_shipped, wrappers_of
+from sum21lib.games.environments.tables import STANDARD_WRAPPERS, is_as_shipped, wrappers_of
 from sum21lib.mdp import Grid
 from sum21lib.mdp.drawing import BLANK, map_of
 from sum21lib.support.reading import typeset
@@ -15,19 +15,19 @@ from sum21lib.support.reading import typeset
 SLIPPERY = "is slippery, so a move may go to either side of the one that was chosen."
 
 
-def looks_of(env: gymnasium.Env[Any, Any]) -> dict[str, Any]:
+def appearance_of(env: gymnasium.Env[Any, Any]) -> dict[str, Any]:
     """Attributes for its game. A subclass, or a wrapper that may change the rules, gets fewer."""
     core: Any = env.unwrapped
-    kind = next((kind for kind in _LOOKS if isinstance(core, kind)), None)
-    layers = [layer for layer in wrappers_of(env) if type(layer) not in HARMLESS]
+    kind = next((kind for kind in _APPEARANCES if isinstance(core, kind)), None)
+    layers = [layer for layer in wrappers_of(env) if type(layer) not in STANDARD_WRAPPERS]
     renumbering = gymnasium.ObservationWrapper | gymnasium.ActionWrapper
     same_spaces = env.observation_space == core.observation_space
     if kind is None or not same_spaces or any(isinstance(each, renumbering) for each in layers):
         return {}
-    looks = _LOOKS[kind](core)
+    appearance = _APPEARANCES[kind](core)
     if layers or type(core) is not kind or not is_as_shipped(env):
-        del looks["description"]
-    return looks
+        del appearance["description"]
+    return appearance
 
 
 def _lake(core: Any) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def _blackjack(core: Any) -> dict[str, Any]:
     }
 
 
-_LOOKS: dict[type, Any] = {
+_APPEARANCES: dict[type, Any] = {
     toy_text.FrozenLakeEnv: _lake,
     toy_text.CliffWalkingEnv: _cliff,
     toy_text.TaxiEnv: _taxi,

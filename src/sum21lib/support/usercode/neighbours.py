@@ -35,7 +35,7 @@ class Neighbours:
         self.modules: dict[str, ModuleType] = {}
         self.builtins = vars(builtins) | {"__import__": self}
         self._found: dict[str, bool] = {}
-        self._turn = RLock()
+        self._lock = RLock()
 
     @staticmethod
     def of(names: dict[str, Any]) -> "Neighbours | None":
@@ -104,7 +104,7 @@ class Neighbours:
         return _found_in([self.folder], name)
 
     def _module(self, name: str) -> ModuleType:
-        with self._turn:
+        with self._lock:
             spec = None if name in self.modules else self._spec(name)
             if name in self.modules:  # Its package may have imported it just now.
                 return self.modules[name]
