@@ -1,6 +1,5 @@
 """Learners as they are written for Gymnasium: functions of `env`, and agent classes."""
 
-import json
 import random
 from collections import defaultdict, namedtuple
 
@@ -47,7 +46,7 @@ def rows(actions):
     return defaultdict(lambda: np.zeros(actions))
 
 
-def with_seat(game, episodes):
+def plain_learner(game, episodes):
     """The same learner in our own interface, which the others must equal."""
     Q = rows(game.actions)
     for _ in range(episodes):
@@ -137,7 +136,7 @@ LEARNERS = {
 @pytest.mark.parametrize("game", [TAXI, Sum21(), find_game("Blackjack-v1")], ids=lambda g: g.name)
 @pytest.mark.parametrize("form", LEARNERS)
 def test_every_form_learns_the_same_table(form, game):
-    run, expected = (train(game, each, episodes=12) for each in (LEARNERS[form], with_seat))
+    run, expected = (train(game, each, episodes=12) for each in (LEARNERS[form], plain_learner))
     assert expected.q.any()
     np.testing.assert_array_equal(run.q, expected.q)
     assert run.settings.episodes == 12
@@ -185,7 +184,7 @@ def test_the_environment_is_gymnasiums_without_its_table():
     assert not hasattr(env.unwrapped, "P")
 
 
-def test_a_live_game_tells_the_seat_when_it_is_cut_short():
+def test_a_live_game_tells_the_proxy_when_it_is_cut_short():
     proxy = GameProxy(as_game(gymnasium.make("CliffWalking-v1", max_episode_steps=2), live=True), 0)
     state = proxy.deal()
     flags = [(proxy.step(state, 0)[2], proxy.truncated) for _ in range(2)]
@@ -212,18 +211,19 @@ def test_observations_and_actions_are_elements_of_the_spaces():
     assert train(Corridor(), learn).q[0, 1].tolist() == [2, 6]
 
 
-def test_a_seed_fixes_the_samples_of_every_space():
+def test_a_seed_fixes_the_environments_generator_and_every_space():
     def learn(env):
         env.reset()
         env.step(0)
         Q = zeros(env)
         Q[:, 0] = [env.action_space.sample() for _ in Q]
         Q[:, 1] = [GLOBAL.action_space.sample() for _ in Q]
+        Q[:, 2] = env.np_random.random(len(Q))
         return Q
 
     first, again, other = (train(CLIFF, learn, seed=seed).q for seed in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
-    assert (first != other).any(axis=0)[:2].all()
+    assert (first != other).any(axis=0)[:3].all()
 
 
 def test_an_agent_gets_a_curve_and_the_same_run_in_a_worker():
@@ -347,7 +347,7 @@ def test_what_cannot_be_bound_gets_one_message(learn, message):
         train(CLIFF, learn, episodes=2)
 
 
-def test_the_command_and_a_sweep_take_a_learners_own_names(sum21, tmp_path):
+def test_a_sweep_takes_a_learners_own_names(tmp_path):
     source = """
 def learn(env, n_episodes, bonus, lr=0.5):
     env.reset()
@@ -355,8 +355,6 @@ def learn(env, n_episodes, bonus, lr=0.5):
     return {(1, 1): [lr, bonus]}, "log"
 """
     (tmp_path / "mine.py").write_text(source)
-    done = sum21("train", "mine.py:learn", "--lr", 0.25, "--bonus", 2, "--json", cwd=tmp_path)
-    assert json.loads(done.stdout)["q"][0][0] == [0.25, 2]
     rows = sweep(f"{tmp_path / 'mine.py'}:learn", lr=[0.1, 1], bonus=0, seeds=1, workers=1)
     assert rows["lr"].tolist() == rows["alpha"].tolist() == [0.1, 1]
     assert rows["mse"].nunique() == 2

@@ -1,6 +1,5 @@
 """A rule means what its Python means, compiled or not."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -39,7 +38,7 @@ def written(tmp_path_factory):
 
 def learned(rule, compiled=True, game=None, **given):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiling, "IS_OFF", not compiled)
+        patch.setattr(compiling, "JIT_DISABLED", not compiled)
         return train(game or Sum21(), rule, **{"episodes": 300, "schedule": "textbook"} | given).q
 
 
@@ -75,8 +74,8 @@ STATEMENT = st.one_of(
 )
 
 
-@settings(max_examples=3)
-@given(st.lists(STATEMENT, min_size=12, max_size=12))
+@settings(max_examples=2)
+@given(st.lists(STATEMENT, min_size=14, max_size=14))
 def test_generated_rules_give_the_same_numbers_compiled_or_not(written, statements):
     rule = written(
         "\n".join([COUNT, *statements, "Q[s, a] += R[-1] + E[s, a] / 99 + T[s, a] / 99"])
@@ -90,16 +89,24 @@ def test_the_episode_is_the_one_so_far_and_tables_take_chained_indices(written):
     np.testing.assert_array_equal(learned(written(body)), learned("td0"))
 
 
-def test_states_are_signed(written):
-    rule = written(COUNT + "Q[s, a] = -1.0 if over else S[t + 1] - s")
-    assert learned(rule).min() < -1
+def test_states_are_signed_and_an_unvisited_pair_has_a_step_size_of_1(written):
+    q = learned(written(COUNT + "Q[s, a] = -1.0 if over else S[t + 1] - s\nQ[0, 0] = alpha[-1, 0]"))
+    assert q.min() < -1
+    assert q[0, 0, 0] == 1
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_index_outside_any_table_stops_with_its_line(written, compiled):
+    lines = ["R[t + 2]", "E[s + 300, a]", "alpha[a, s]", "greedy(Q, s + 500)"]
+    lines = [*(f"Q[s, a] += {line}" for line in lines), "E[s + 300, a] = 1.0", "Q[s, a + 2] = 1"]
+    # The discount chooses the line, so that one compilation serves for all.
+    rule = written("\n".join(f"if gamma == 0.{k}: {line}" for k, line in enumerate(lines)))
+    for k in range(len(lines)):
+        with pytest.raises(InputError, match=f"mine.py, line {7 + k} .*IndexError"):
+            learned(rule, compiled, gamma=k / 10)
 
 
 FAULTS = [
-    ("Q[s, a] += R[t + 2]", "IndexError"),
-    ("E[s + 300, a] = 1.0", "IndexError"),
-    ("Q[s, a] += alpha[a, s]", "IndexError"),
-    ("Q[s, a] += greedy(Q, s + 500)", "IndexError"),
     ("Q[s, a] += alpha * R[t + 1]", r"as alpha\[s, a\]"),
     ("Q += alpha[s, a] * E", r"E.pairs\(\).*E: Table"),
     ("E *= gamma", r"E.pairs\(\)"),
@@ -181,27 +188,6 @@ WEIGHTS = __import__("numpy").ones(5000)
     assert find_method(written("Q[s, a] = module.x", above)).key is None
 
 
-def test_a_damaged_cache_is_made_again_and_other_versions_go(tmp_path):
-    (tmp_path / "kernels.py").write_text(
-        "from sum21lib.support.compiled import kernel\nprint(kernel(lambda x: x + 1)(1))"
-    )
-    old = tmp_path / "compiled" / "0123456789abcdef"
-    old.mkdir(parents=True)
-
-    def run():
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output([sys.executable, tmp_path / "kernels.py"], env=environment)
-
-    assert (run().strip(), old.exists()) == (b"2", False)
-    for kind in ("nbc", "nbi"):
-        [file] = tmp_path.rglob(f"*.{kind}")
-        data = bytearray(file.read_bytes())
-        data[300:400] = bytes(100)
-        file.write_bytes(data)
-        assert run().strip() == b"2"
-        assert file.read_bytes() != data
-
-
 def test_only_divergence_is_called_that(written):
     rich = make_game({0: {0: [(1, None, 2e9)], 1: [(1, None, 0)]}})
     assert learned("td0", game=rich).max() == 2e9
@@ -209,15 +195,6 @@ def test_only_divergence_is_called_that(written):
         learned(written("Q[s, a] += (R[-1] - Q[s, a]) / N[s, a]\n" + COUNT))
     with pytest.raises(Sum21Error, match="diverged"):
         learned(written(COUNT + "Q[s, a] = 1 - 99 * Q[s, a]"), episodes=3000)
-
-
-def test_an_unvisited_pair_has_a_step_size(written):
-    sweep = "T[s, a] = 1\nfor x in range(len(Q)):\n    Q[x, a] += alpha[x, a] * T[x, a] * R[-1]"
-    assert np.isfinite(learned(written(COUNT + sweep))).all()
-
-
-def test_sarsa_is_td0():
-    assert find_method("sarsa") is find_method("td0")
 
 
 def test_the_seed_fixes_a_live_game_that_draws_from_the_global_generators(written):

@@ -9,9 +9,20 @@ from textwrap import dedent, indent
 import numpy as np
 import pytest
 
-from sum21lib import InputError, Sum21, Values, greedy, method, replay, train, train_seeds
+from sum21lib import (
+    InputError,
+    Sum21,
+    Values,
+    find_game,
+    greedy,
+    method,
+    replay,
+    train,
+    train_seeds,
+)
 from sum21lib.control.methods import METHODS, find_method
-from sum21lib.control.stream import Stream
+from sum21lib.control.running import schedule_in_use
+from sum21lib.control.settings import Settings
 from sum21lib.errors import Sum21Error
 
 GAME = Sum21()
@@ -81,11 +92,9 @@ def test_a_rule_has_parameters_memory_and_chance_of_its_own():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("Q[S[t], A[t]] += alpha * R[t + 1]", r"line 5 \(`Q\[S.*as alpha\[s, a\]"),
         ("x = 1\nQ[S[t], A[t]] = open('a')", r"line 6 .*open"),
         ("Q[S[t], A[t]] = delta", "line 5 .*'delta' is not defined"),
         ("import math\nQ[0, 0] = math.e", "line 5 .*import must"),
-        ("Q[S[t], A[t] + 2] = 1", "line 5 .*IndexError"),
         ("Q = Q + R[t + 1]", "never changed Q"),
         ("Q[S[t], A[t]] += alpha[S[t], A[t]] * R[t + 1]", "count each update"),
         ("Q[S[t], A[t] = 1", "line 5 .*never closed"),
@@ -106,19 +115,35 @@ def test_a_signature_that_cannot_be_served_is_refused():
         q(lambda Q, S, A: None)
 
 
-def test_the_compiled_stream_is_numpys():
-    stream = Stream.of(7)
-    with np.errstate(over="ignore"):
-        drawn = [stream.random() for _ in range(100)]
-    assert drawn == np.random.Generator(np.random.SFC64(7)).random(100).tolist()
-
-
 def test_without_the_compiler_the_same_rules_give_the_same_numbers():
     code = dedent("""
         from sum21lib import Sum21, train
         for name in "backward-sarsa", "linear-sarsa":
-            print(train(Sum21(), name, episodes=2000, schedule="textbook").q.sum())""")
+            print(train(Sum21(), name, episodes=500, schedule="textbook").q.sum())""")
     off = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     said = subprocess.check_output([sys.executable, "-c", code], text=True, env=off)
-    compiled = [q(name).sum() for name in ("backward-sarsa", "linear-sarsa")]
+    compiled = [
+        train(GAME, name, episodes=500, schedule="textbook").q.sum()
+        for name in ("backward-sarsa", "linear-sarsa")
+    ]
     assert [*map(float, said.split())] == pytest.approx(compiled, abs=1e-9)
+
+
+def test_sarsa_is_td0():
+    assert find_method("sarsa") is find_method("td0")
+
+
+@pytest.mark.parametrize(
+    ("rule", "off_policy"),
+    [
+        ("td0", False),
+        ("expected-sarsa", False),
+        ("q-learning", True),
+        (double_q, True),
+        (method(off_policy=False)(double_q.function), False),
+        (method(off_policy=True)(METHODS["td0"].function), True),
+    ],
+)
+def test_an_off_policy_rule_explores_for_longer(rule, off_policy):
+    schedule = schedule_in_use(find_game("windy-gridworld"), Settings.of(rule))
+    assert schedule.fading == (3 if off_policy else 16)

@@ -1,6 +1,5 @@
 """A user's whole learner in plain Python."""
 
-import json
 import os
 import random
 from collections import defaultdict
@@ -10,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sum21lib import STICK, Blackjack, InputError, Sum21, make_game, replay, train, train_seeds
+from sum21lib import STICK, Blackjack, InputError, Sum21, make_game, train, train_seeds
 from sum21lib.control import learners
-from sum21lib.replays import Hand
 
 GAME = Sum21()
 SHARED = np.random.default_rng()
@@ -99,6 +97,20 @@ def test_a_padded_table_with_random_first_values_is_read_in_place(offset):
     np.testing.assert_array_equal(run.q > 1, run.visits > 0)
 
 
+def test_random_first_values_without_a_seed_are_read_from_a_curve_or_else_refused():
+    def yields(game, episodes):
+        Q = np.random.default_rng().random((11, 22, 2)) / 10
+        for _ in range(episodes):
+            state = game.deal()
+            Q[state][STICK] += 1 + game.step(state, STICK)[1] ** 2
+            yield Q
+
+    run = train(GAME, yields, episodes=100)
+    np.testing.assert_array_equal(run.q > 1, run.visits > 0)
+    with pytest.raises(InputError, match="parameter `rng`"):
+        train(GAME, lambda game, episodes: [*yields(game, episodes)][-1], episodes=100)
+
+
 def test_a_policy_alone_is_scored_without_an_error_in_q():
     def learn(game, episodes):
         game.step(game.deal(), STICK)
@@ -109,20 +121,19 @@ def test_a_policy_alone_is_scored_without_an_error_in_q():
     assert np.isnan(run.mse)
 
 
-def test_a_seed_fixes_every_kind_of_randomness_in_every_process():
+def test_a_seed_fixes_the_generators_that_exist_in_every_process():
     def learn(game, episodes, rng):
         game.step((1, 1), STICK)
         draws = [random.random(), uniform(), np.random.rand(), SHARED.random(), rng.random()]  # noqa: NPY002
-        draws += [np.random.default_rng().random(), random.Random().random(), os.getpid()]
-        return {(1, total): [draw, 0] for total, draw in enumerate(draws, 1)}
+        return {(1, total): [draw, 0] for total, draw in enumerate([*draws, os.getpid()], 1)}
 
     before = random.getstate()
     runs, alone = train_seeds(GAME, learn, seeds=3), train(GAME, learn, seed=2)
     assert random.getstate() == before
-    draws = runs.each("q")[:, 0, :8, 0]
-    np.testing.assert_array_equal(draws[2, :7], alone.q[0, :7, 0])
-    assert len(np.unique(draws[:, :7])) == 21
-    assert os.getpid() not in draws[:, 7]
+    draws = runs.each("q")[:, 0, :6, 0]
+    np.testing.assert_array_equal(draws[2, :5], alone.q[0, :5, 0])
+    assert len(np.unique(draws[:, :5])) == 15
+    assert os.getpid() not in draws[:, 5]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +141,7 @@ def test_a_seed_fixes_every_kind_of_randomness_in_every_process():
     [
         (lambda game, episodes: game.step(game.deal(), 2), r"line \d+ .*0 to stick"),
         (lambda game, episodes: game.step((3, 22), 1), r"\(3, 22\) is not a state"),
-        (lambda game, episodes: {}[1], r"test_own_learners.py, line \d+ .*KeyError"),
+        (lambda game, episodes: {}[1], r"test_learners.py, line \d+ .*KeyError"),
         (lambda game, episodes: game.mdp, "no attribute 'mdp'"),
         (lambda game, episodes: None, "must return or yield"),
         (lambda game, episodes: np.zeros((10, 21, 2)), "never called game.step"),
@@ -143,8 +154,17 @@ def test_a_faulty_learner_gets_one_message(learn, message):
         train_seeds(GAME, learn, seeds=2)
 
 
+def test_seeding_leaves_other_generators_alone():
+    def learn(game, episodes):
+        game.step((1, 1), STICK)
+        return {(1, 1): [np.random.default_rng().random(), random.Random().random()]}
+
+    first, again = (train(GAME, learn).q[0, 0] for _ in range(2))
+    assert (first != again).all()
+
+
 def test_an_episode_without_end_is_stopped(monkeypatch):
-    monkeypatch.setattr(learners, "ENDLESS", 100)
+    monkeypatch.setattr(learners, "MAX_EPISODE_STEPS", 100)
     treadmill = make_game({0: {0: [(1.0, 0, 1.0)]}}, gamma=0.9)
     with pytest.raises(InputError, match="need never end"):
         train(treadmill, lambda game, episodes: [game.step(0, 0) for _ in range(200)])
@@ -153,24 +173,3 @@ def test_an_episode_without_end_is_stopped(monkeypatch):
 def test_a_setting_that_the_learner_cannot_take_is_refused():
     with pytest.raises(InputError, match="sets its own alpha"):
         train(GAME, lambda game, episodes: None, alpha=0.1)
-
-
-def test_replay_sets_a_plain_learner_beside_the_rule():
-    hand = Hand(dealer=2, sums=[5, 9, 12], last_action=STICK, reward=1)
-    changes = replay(GAME, hand, methods=[q_learning, "q-learning"]).drop(columns="step")
-    mine, ours = np.split(changes.to_numpy(), 2)
-    np.testing.assert_array_equal(mine, ours)
-
-
-def test_the_command_runs_a_file_that_prints(sum21, tmp_path):
-    source = """
-print("loaded")
-def learn(game, episodes, bonus=0.0):
-    print("learning")
-    game.step(game.deal(), 0)
-    return {state: [0, bonus] for state in game.states}
-"""
-    (tmp_path / "mine.py").write_text(source)
-    done = sum21("train", "mine.py:learn", "--bonus", 1, "--seeds", 2, "--json", cwd=tmp_path)
-    assert json.loads(done.stdout)["wrong_cells"] == 210 - 57
-    assert "did you mean 'learn'" in sum21("train", "mine.py:lean", status=2, cwd=tmp_path).stderr

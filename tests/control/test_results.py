@@ -1,11 +1,14 @@
-"""Plain learners may stop at different episodes from one seed to the next."""
+"""Curves and drawings of runs, even of seeds that stop at different episodes."""
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from sum21lib import make_game, train, train_seeds
+from sum21lib import Sum21, make_game, solve, train, train_seeds
 from sum21lib.control.results import Runs
+from sum21lib.present.style import new_figure
+
+GAME = Sum21()
 
 
 def impatient(game, episodes, rng):
@@ -43,3 +46,24 @@ def test_a_curve_never_shows_a_table_before_it_was_learned():
     for run, curve in zip(runs, runs.curves_of("rms"), strict=True):
         own = dict(zip(run.checkpoints, run.curve_of("rms"), strict=True))
         assert curve.tolist() == [own[max(k for k in own if k <= x)] for x in runs.checkpoints]
+
+
+@pytest.mark.parametrize("episodes", [1, 9, 10, 11, 1000, 1001])
+def test_the_curve_ends_at_the_result_with_ties_as_a_coin_toss(episodes):
+    run = train(GAME, "td0", episodes=episodes)
+    last, tied = run.curve.iloc[-1], run.q[..., :1] == run.q[..., 1:]
+    assert (last.episodes, last.mse) == (episodes, run.mse)
+    assert last.regret == pytest.approx(
+        solve(GAME).regret(np.where(tied, 0.5, np.eye(2)[run.policy]))
+    )
+    assert (np.diff(run.curve.episodes) > 0).all()
+
+
+def test_a_heatmap_marks_every_cell_and_boxes_the_wrong_ones():
+    run, ax = train(GAME, "td0", episodes=3000), new_figure().add_subplot()
+    assert run.plot(ax) is ax
+    letters = {each.get_label(): each.get_offsets() for each in ax.collections[1:]}
+    np.testing.assert_array_equal(letters["_H"], np.argwhere(run.policy)[:, ::-1] + 0.5)
+    assert len(letters["_S"]) + len(letters["_H"]) == 210
+    boxed = sorted((box.get_y(), box.get_x()) for box in ax.patches)
+    np.testing.assert_array_equal(boxed, np.argwhere(run.policy != solve(GAME).policy))

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sum21lib import HIT, STICK, Sum21, replay
+from sum21lib import HIT, STICK
 from sum21lib.control.rules import METHODS
 from sum21lib.control.running import Learner
 from sum21lib.control.settings import Settings
 from sum21lib.mdp import MDP, TERMINAL, Game
-from sum21lib.replays import Hand
 
 # Two states, X and Y, then the terminal one. The episode revisits (X, hit):
 # X hit, reward 1, Y hit, reward 0, X hit, reward 0, Y stick, reward 2.
@@ -118,14 +117,3 @@ def test_one_feature_per_pair_is_the_table(script, lam, replacing):
     settings = {"lam": lam, "traces": "replacing" if replacing else "accumulating", "episodes": 2}
     linear = learned("linear-sarsa", script, features=np.eye(4).reshape(2, 2, 4), **settings)
     np.testing.assert_allclose(linear, learned("backward-sarsa", script, **settings), atol=1e-9)
-
-
-def test_replay_shows_what_each_rule_changes():
-    hand = Hand(dealer=2, sums=[5, 9, 12], last_action=STICK, reward=1)
-    changes = replay(Sum21(), hand, q=np.zeros((10, 21, 2)), lam=0.5, n=2)
-    by_method = {
-        name: dict(zip(g.player, g.change, strict=True)) for name, g in changes.groupby("method")
-    }
-    assert by_method["td0"] == by_method["q-learning"] == {12: 0.5}
-    assert by_method["nstep-sarsa"] == {9: 0.5, 12: 0.5}
-    assert by_method["forward-sarsa"] == by_method["backward-sarsa"] == {5: 0.125, 9: 0.25, 12: 0.5}

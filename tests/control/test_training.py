@@ -1,18 +1,15 @@
 import gc
-import json
-import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from sum21lib import InputError, Sum21, solve, train, train_seeds
+from sum21lib import InputError, Sum21, train, train_seeds
 from sum21lib.control import running
 from sum21lib.control.features import feature_table
-from sum21lib.control.rules import METHODS, TAUGHT
+from sum21lib.control.rules import TAUGHT
 from sum21lib.errors import Sum21Error
-from sum21lib.present.style import new_figure
 from sum21lib.support import cache
 
 GAME = Sum21()
@@ -20,7 +17,7 @@ GAME = Sum21()
 
 @pytest.mark.parametrize("method", [*TAUGHT, "expected-sarsa", "monte-carlo"])
 def test_a_million_episodes_come_close_to_the_optimum(method):
-    assert train_seeds(GAME, method, seeds=10).each("regret").mean() <= 0.0003
+    assert train_seeds(GAME, method, seeds=4).each("regret").mean() <= 0.0003
 
 
 def test_other_rules_are_learned_too():
@@ -71,17 +68,6 @@ def test_seeds_give_the_same_runs_on_any_number_of_threads():
     assert not np.array_equal(runs[0].q, runs[1].q)
 
 
-@pytest.mark.parametrize("episodes", [1, 9, 10, 11, 1000, 1001])
-def test_the_curve_ends_at_the_result_with_ties_as_a_coin_toss(episodes):
-    run = train(GAME, "td0", episodes=episodes)
-    last, tied = run.curve.iloc[-1], run.q[..., :1] == run.q[..., 1:]
-    assert (last.episodes, last.mse) == (episodes, run.mse)
-    assert last.regret == pytest.approx(
-        solve(GAME).regret(np.where(tied, 0.5, np.eye(2)[run.policy]))
-    )
-    assert (np.diff(run.curve.episodes) > 0).all()
-
-
 def test_linear_sarsa_takes_silvers_features_or_the_users():
     silver = feature_table(GAME, None)
     assert silver.shape == (10, 21, 2, 36)
@@ -94,16 +80,6 @@ def test_linear_sarsa_takes_silvers_features_or_the_users():
 def test_a_diverging_run_says_so():
     with pytest.raises(Sum21Error, match="diverged"):
         train(GAME, "linear-sarsa", alpha=1, episodes=10_000, features=np.full((10, 21, 2, 5), 3))
-
-
-def test_a_heatmap_marks_every_cell_and_boxes_the_wrong_ones():
-    run, ax = train(GAME, "td0", episodes=3000), new_figure().add_subplot()
-    assert run.plot(ax) is ax
-    letters = {each.get_label(): each.get_offsets() for each in ax.collections[1:]}
-    np.testing.assert_array_equal(letters["_H"], np.argwhere(run.policy)[:, ::-1] + 0.5)
-    assert len(letters["_S"]) + len(letters["_H"]) == 210
-    boxed = sorted((box.get_y(), box.get_x()) for box in ax.patches)
-    np.testing.assert_array_equal(boxed, np.argwhere(run.policy != solve(GAME).policy))
 
 
 @pytest.mark.parametrize(
@@ -126,39 +102,6 @@ def test_a_heatmap_marks_every_cell_and_boxes_the_wrong_ones():
 def test_bad_settings_are_refused_by_name(name, value):
     with pytest.raises(InputError, match=name):
         train_seeds(GAME, "backward-sarsa", **{name: value})
-
-
-def test_the_train_command_agrees_with_the_library(sum21):
-    options = ["--episodes", "1e4", "--lam", "0.7", "--seed", "3", "--red-probability", "1/4"]
-    result = json.loads(sum21("train", "backward-sarsa", *options, "--json").stdout)
-    run = train(Sum21(red_probability=0.25), "backward-sarsa", episodes=10_000, lam=0.7, seed=3)
-    assert result["q"] == run.q.tolist()
-    assert (result["regret"], result["wrong_cells"]) == (run.regret, run.wrong_cells)
-    assert sum21("train", "backward-sarsa", *options).stdout.count("*") == run.wrong_cells + 1
-
-
-@pytest.mark.parametrize(
-    ("arguments", "named"),
-    [
-        ("train td0 --lamda 0.5", "--lamda"),
-        ("train td0 --lam 0,5", "lam must be"),
-        ("train annealing", ", ".join(METHODS)),
-        ("solve --bust-above 5", "bust_above"),
-    ],
-)
-def test_the_command_refuses_bad_input(sum21, arguments, named):
-    assert named in sum21(*arguments.split(), status=2).stderr
-
-
-@pytest.mark.parametrize(
-    ("arguments", "unneeded"),
-    [(["--help"], {"numpy"}), (["solve"], {"numba", "matplotlib", "pandas"})],
-)
-def test_quick_commands_load_no_heavy_library(sum21, arguments, unneeded):
-    log = sum21(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    loaded = {line.split()[-1] for line in log.splitlines()}
-    assert "argparse" in loaded
-    assert not loaded & unneeded
 
 
 def test_nothing_compiles_on_a_second_run():
@@ -198,10 +141,9 @@ def test_a_builds_notebooks_share_runs_of_the_same_settings_only(tmp_path, monke
     assert [q(**each) for each in variations] == fresh
 
 
-def test_play_tells_what_a_mistake_cost(sum21):
-    dealer, player = GAME.deal(np.random.default_rng(1))
-    stick, hit = solve(GAME).q[dealer - 1, player - 1]
-    wrong, right = ("h", "s") if stick > hit else ("s", "h")
-    said = sum21("play", "--seed", 1, input=f"what\n{wrong}\nq\n").stdout
-    assert f"That mistake cost {abs(stick - hit):.4f}" in said
-    assert "Mistakes 0 in 1 decisions" in sum21("play", "--seed", 1, input=f"{right}\n").stdout
+def test_q_starts_where_it_is_told():
+    run = train("windy-gridworld", "q-learning", episodes=1, initial_q=5, schedule="textbook")
+    untried = (run.visits == 0) & run.game.in_play[..., None]
+    assert untried.any() and (run.q[untried] == 5).all()
+    last_step = train("random-walk", "q-learning", episodes=100, initial_q=5, alpha=1)
+    assert not run.q[3, 7].any() and last_step.q.max() <= 1

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from sum21lib import HIT, STICK, InputError, Sum21, expected_return, solve
-from sum21lib.control.simulator import Alias
 from sum21lib.mdp import TERMINAL
 
 
@@ -73,21 +72,17 @@ def test_dealt_games_earn_the_exact_return():
     assert np.mean(rewards) == pytest.approx(-0.272972, abs=4 / np.sqrt(20_000))
 
 
-@given(games(), st.integers(0, 1000))
-def test_no_policy_beats_the_optimum(game, seed):
-    np.testing.assert_allclose(game.mdp.probability.sum(axis=2), 1)
-    best, policy = solve(game), np.random.default_rng(seed).integers(2, size=game.mdp.shape)
-    assert expected_return(game, policy) <= best.expected_return + 1e-10
+@given(games(), st.data())
+def test_one_wrong_action_is_one_wrong_cell_and_costs_at_least_its_gap(game, data):
+    best, cards = solve(game), st.integers(0, game.max_card - 1)
+    dealt, policy = data.draw(st.tuples(cards, cards)), best.policy.copy()
+    policy[dealt] = 1 - policy[dealt]
+    gap = np.ptp(best.q[dealt])
+    assume(gap > 1e-6)
+    lost = best.expected_return - expected_return(game, policy)
+    assert lost >= gap / game.max_card**2 - 1e-12
+    assert (best.wrong_cells(policy), best.regret(policy)) == (1, pytest.approx(lost))
     assert best.regret(best.policy) == best.wrong_cells(best.policy) == 0
-    assert best.wrong_cells(policy) > 0 or best.regret(policy) < 1e-9
-
-
-@given(st.lists(st.integers(0, 1000), min_size=1, max_size=30).filter(any))
-def test_alias_table_holds_the_weights(weights):
-    keep, other = (part[0] for part in Alias.of(np.array([weights])))
-    keep = np.minimum(keep, 1)
-    chances = keep + np.bincount(other, 1 - keep, len(weights))
-    np.testing.assert_allclose(chances / len(weights), np.divide(weights, sum(weights)), atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """The scores of an environment, against episodes that Gymnasium really plays."""
 
-import json
-
 import gymnasium
 import numpy as np
 import pytest
@@ -82,13 +80,3 @@ def test_runs_give_it_wherever_they_give_a_return():
     cards = train("sum21", "q-learning", episodes=100)
     assert cards.episode_return == cards.expected_return
     assert "episode_return" not in cards.scores
-
-
-def test_the_commands_give_it(sum21):
-    lake = ["--env", "FrozenLake-v1"]
-    assert "episode return 0.740165, undiscounted and within" in sum21("solve", *lake).stdout
-    solved = json.loads(sum21("solve", *lake, "--json").stdout)
-    assert (solved["episode_return"], solved["time_limit"]) == (pytest.approx(0.740165), 100)
-    learned = json.loads(sum21("train", "q-learning", *lake, "--episodes", 2e5, "--json").stdout)
-    assert learned["episode_return"] == learned["runs"][0]["episode_return"]
-    assert learned["episode_return"] == pytest.approx(0.740165)
