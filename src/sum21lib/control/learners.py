@@ -56,7 +56,7 @@ class GameProxy:
             setattr(self, name, value)
         self.shape, self.actions, self.states = game.mdp.shape, game.mdp.actions, game.states
         self.action_names, self.cell = game.action_names, game.cell
-        self._game, self._rng = game, random.Random(f"cards {seed}")
+        self._game, self._chance = game, random.Random(f"cards {seed}")
         # One draw from the table of starts is quicker than dealing card by card.
         self._deal = game.deal if game.live else partial(Game.deal, game)
         self._report = lambda: progress(min(self.played / episodes, 1))
@@ -85,10 +85,10 @@ class GameProxy:
 
     def deal(self, rng: object = None) -> Any:
         self._new_episode = True
-        return self._deal(self._rng)
+        return self._deal(self._chance)
 
     def step(self, state: Any, action: int, rng: object = None) -> tuple[Any, float, bool]:
-        outcome = self._game.step(state, action, self._rng)
+        outcome = self._game.step(state, action, self._chance)
         try:
             self._counts[state, action] += 1
         except TypeError:  # A list or an array.

@@ -84,8 +84,9 @@ class Following(Game):
 
 
 def following(game: Game, policy: Any) -> Game:
-    """`policy` is one of POLICIES, a run, an array of actions or of their probabilities, or a
-    dictionary or function that gives either for a state.
+    """`policy` is one of POLICIES, a run, or an array of actions or of their probabilities.
+
+    It may also be a dictionary or a function that gives either for a state.
     """
     if usercode.names_code(policy):
         return Following(game, usercode.load(policy))
