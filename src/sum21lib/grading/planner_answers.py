@@ -14,13 +14,13 @@ from sum21lib.mdp.tables import paths_to_values
 VALUES, ACTION_VALUES, POLICY = "values", "action values", "policy"
 
 
-class Reading(NamedTuple):
+class AnswerTable(NamedTuple):
     kind: str
     table: Floats
     """[state] of values, or [state, action]. A policy marks each action that it prefers with 1."""
 
 
-def readings_of(answer: Any, counted: Flags, actions: int) -> list[list[Reading]]:
+def readings_of(answer: Any, counted: Flags, actions: int) -> list[list[AnswerTable]]:
     """For each table in the answer, what it may be, likeliest first.
 
     `counted` has a flag for each state of `P`. Only those states need an entry.
@@ -42,17 +42,17 @@ def readings_of(answer: Any, counted: Flags, actions: int) -> list[list[Reading]
     return found
 
 
-def _readings(table: Floats, counted: Flags, actions: int) -> Iterator[Reading]:
+def _readings(table: Floats, counted: Flags, actions: int) -> Iterator[AnswerTable]:
     rows = table[counted]
     if table.ndim == 1:
         if np.isin(rows, range(actions)).all():
-            yield Reading(POLICY, 1.0 * (table[:, None] == np.arange(actions)))
-        yield Reading(VALUES, table)
+            yield AnswerTable(POLICY, 1.0 * (table[:, None] == np.arange(actions)))
+        yield AnswerTable(VALUES, table)
         return
     marks = np.isin(rows, (0, 1)).all() and rows.any(axis=1).all()
     if marks or (rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1, atol=0.02)):
-        yield Reading(POLICY, 1.0 * (table == table.max(axis=1, keepdims=True)))
-    yield Reading(ACTION_VALUES, table)
+        yield AnswerTable(POLICY, 1.0 * (table == table.max(axis=1, keepdims=True)))
+    yield AnswerTable(ACTION_VALUES, table)
 
 
 def _array(part: Any, counted: Flags, actions: int) -> Floats | None:

@@ -1,16 +1,14 @@
 """Call a planner as it was written, on a table of outcomes, and stop it if it never returns."""
 
 import ctypes
-import io
 import threading
 import traceback
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import ExitStack
 from numbers import Real
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 
@@ -45,8 +43,8 @@ class TooSlow(CannotCheck):
     pass
 
 
-class Variant(NamedTuple):
-    """A game that differs from the real one only in how soon a right planner converges on it."""
+class Rescaling(NamedTuple):
+    """A change to the game that only affects how soon a right planner converges on it."""
 
     scale: float = 1.0
     """Of the rewards. A large one makes any stopping threshold small."""
@@ -59,7 +57,7 @@ class Planner:
 
     def __init__(self, function: Any, game: Game, gamma: float | None) -> None:
         if is_class(function):
-            raise CannotCheck("is a class: name a function that returns the values or the policy")
+            raise CannotCheck("is a class. Name a function that returns the values or the policy")
         self._function, self._game = function, game
         self._signature = parameters_of(function)
         self.habits = Habits(function)
@@ -67,26 +65,26 @@ class Planner:
         self.outcomes = _outcomes_of(game)
         self.was_read = False
         """Whether the last call looked at the table that it was given."""
-        self.takes_gamma = "gamma" in self._words.values()
         self.gamma = gamma
         """None if it is built in, and nobody has said what it is."""
-        if gamma is None and self.takes_gamma:
+        if gamma is None and "gamma" in self._words.values():
             own = self._default("gamma")
             self.gamma = own if own is not None and 0 < own < 1 else GAMMA
 
-    def answer(self, variant: Variant | None = None) -> Any:
-        """On the real game with its own defaults, or else on a variant with patient ones."""
-        scale, survival = variant or Variant()
-        table = _Watched(
+    def answer(self, rescaling: Rescaling | None = None) -> Any:
+        """On the real game with its own defaults, or else rescaled and with time to converge."""
+        scale, survival = rescaling or Rescaling()
+        table = _WatchedOutcomes(
             (s, {a: [(p * survival, t, r * scale, d) for p, t, r, d in row[a]] for a in row})
             for s, row in self.outcomes.items()
         )
-        values = self._arguments(table, variant)
+        values = self._arguments(table, rescaling)
         with ExitStack() as stack:
             # Its helpers may read the script's own environment.
             for core in self._environments():
                 if len(core.P) == len(table):
-                    stack.enter_context(patch.object(core, "P", table))
+                    stack.callback(setattr, core, "P", core.P)
+                    core.P = table
             result = _within_limit(lambda: self._call(values))
         self.was_read = table.was_read
         handed = [values[name] for name, word in self._words.items() if word in ("V", "policy")]
@@ -112,7 +110,7 @@ class Planner:
             if word is None and needed:
                 raise CannotCheck(
                     f"takes {each.name}, which is none of env, P, nS, nA, gamma, theta and "
-                    "max_iterations: give it a default"
+                    "max_iterations. Give it a default"
                 )
             if word and (needed or word not in ("V", "policy")):
                 words[each.name] = word
@@ -124,8 +122,8 @@ class Planner:
         defaults = [each.default for each in self._signature if self._words.get(each.name) == word]
         return next((float(each) for each in defaults if isinstance(each, Real)), None)
 
-    def _arguments(self, table: Outcomes, variant: Variant | None) -> dict[str, Any]:
-        states, scale = len(table), (variant or Variant()).scale
+    def _arguments(self, table: Outcomes, rescaling: Rescaling | None) -> dict[str, Any]:
+        states, scale = len(table), (rescaling or Rescaling()).scale
         makers: dict[str, Callable[[], Any]] = {
             "game": lambda: self._environment(table),
             "P": lambda: table,
@@ -140,7 +138,7 @@ class Planner:
         values = {}
         for each in self._signature:
             word = self._words.get(each.name)
-            as_written = variant is None and word in ("theta", "sweeps")
+            as_written = rescaling is None and word in ("theta", "sweeps")
             if word is None or (as_written and each.default is not each.empty):
                 values[each.name] = each.default
             else:
@@ -165,7 +163,7 @@ class Planner:
             return call(self._function, self._signature, values)
 
 
-class _Watched(Outcomes):
+class _WatchedOutcomes(Outcomes):
     was_read = False
 
     def __getitem__(self, state: int) -> Any:
@@ -210,7 +208,7 @@ def _is_a_table(value: Any) -> bool:
 
 
 def _within_limit(work: Callable[[], Any]) -> Any:
-    """In silence, and on a thread, which can be interrupted on every system."""
+    """On a thread, which can be interrupted on every system."""
     future: Future[Any] = Future()
 
     def run() -> None:
@@ -220,7 +218,7 @@ def _within_limit(work: Callable[[], Any]) -> Any:
             future.set_exception(error)
 
     thread = threading.Thread(target=run, daemon=True)
-    with redirect_stdout(_Sink()), redirect_stderr(_Sink()), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         thread.start()
         try:
@@ -249,10 +247,3 @@ def _place_of(error: BaseException | None) -> str:
     frames = traceback.extract_tb(error.__traceback__) if error else []
     own = [frame for frame in frames if usercode.is_users(frame.filename)]
     return f" at {usercode.place(own[-1].filename, own[-1].lineno or 1)}" if own else ""
-
-
-class _Sink(io.TextIOBase):
-    """A loop without end may print without end."""
-
-    def write(self, text: str) -> int:
-        return len(text)

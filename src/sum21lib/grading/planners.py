@@ -8,26 +8,26 @@ import numpy as np
 
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
-from sum21lib.grading.planner_answers import POLICY, VALUES, Reading, readings_of
-from sum21lib.grading.planner_calls import CannotCheck, Planner, TooSlow, Variant
+from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
+from sum21lib.grading.planner_answers import POLICY, VALUES, AnswerTable, readings_of
+from sum21lib.grading.planner_calls import CannotCheck, Planner, Rescaling, TooSlow
 from sum21lib.mdp import MDP, TERMINAL, Floats, Game, Outcome, solve
 from sum21lib.present.words import listed
 from sum21lib.support import checks, usercode
 
-PLANNERS = ("value-iteration", "policy-iteration")
 TOLERANCE = 1e-4
 """As a share of the largest value. It leaves room for single precision and for `np.allclose`."""
 LOOSEST_THRESHOLD = 0.1
 SCALE, SURVIVAL = 2.0**16, 0.5
-BARREN = Variant(2.0**-30, 2.0**-12)
+NO_REWARDS = Rescaling(2.0**-30, 2.0**-12)
 """Next to no rewards, and so little survival that any first values fade in two sweeps."""
 USUAL_GAMMAS = (0.9, 0.99, 0.95, 1, 0.8, 0.98, 0.999, 0.97, 0.96, 0.92, 0.85, 0.75, 0.7, 0.6, 0.5)
 
 
-class Fault(NamedTuple):
-    reading: Reading
+class Mismatch(NamedTuple):
+    reading: AnswerTable
     states: list[int]
-    expected: Floats
+    optimum: Floats
     """The optimal action values."""
 
 
@@ -36,31 +36,26 @@ class Comparison(NamedTuple):
     kinds: list[str]
     values: Floats | None
     """The planner's own values of the states, if it gave any."""
-    faults: list[Fault]
+    mismatches: list[Mismatch]
 
 
-def check_planner(
-    function: Any, method: str, game: Any, gamma: float | None = None
-) -> tuple[bool | None, str, list[str]]:
-    """Whether it passed, or None if it could not be checked; a summary; and lines of evidence.
-
-    `gamma` goes to the function if it takes one, and otherwise says what it has built in.
-    """
-    title = checks.choice("method", method, PLANNERS).replace("-", " ")
+def check_planner(function: Any, method: str, game: Any, gamma: float | None = None) -> MethodCheck:
+    """`gamma` goes to the function if it takes one, and otherwise says what it has built in."""
+    title = method.replace("-", " ")
     gamma = None if gamma is None else checks.real("gamma", gamma, 0, 1)
     function = usercode.load(function) if usercode.names_code(function) else function
     if not callable(function):
         raise InputError(f"{title} must be a function, not {function!r:.100}")
-    game = find_game(game)
+    game = find_game("FrozenLake-v1" if game is None else game)
     if not game.exact:
         raise InputError(f"{title} needs a table of outcomes, and {game.mdp.reason}")
     if game.predicts:
         raise InputError(f"{game.name} has one action, so there is nothing to plan")
     name = getattr(function, "__name__", "the function")
     try:
-        return _Examination(Planner(function, game, gamma), game).verdict(name, title)
+        return _Examination(Planner(function, game, gamma), game).verdict(name, method)
     except CannotCheck as reason:
-        return None, f"{name} {reason}.", []
+        return MethodCheck(UNCHECKED, f"{name} {reason}.", method=method)
 
 
 class _Examination:
@@ -71,19 +66,20 @@ class _Examination:
         if planner.gamma is not None:
             self._optimum(planner.gamma)  # A game with no finite optimum is refused at once.
 
-    def verdict(self, name: str, title: str) -> tuple[bool | None, str, list[str]]:
+    def verdict(self, name: str, method: str) -> MethodCheck:
         tables = self._tables(None)
         if not self.planner.was_read:
             raise CannotCheck("never reads the table of outcomes that it is given")
         first = self._compare(tables)
-        final = self._with_patience(first) if first.faults else first
+        final = self._once_converged(first) if first.mismatches else first
         if final is None:
             if self.planner.has_another_table:
                 raise CannotCheck("also reads a table of outcomes of its own, which may differ")
-            summary = f"{name} does not solve {self._setting(first)}, as {title} would."
-            return False, summary, [*self._evidence(first), *self._causes(first)]
-        evidence = [f"It agrees with our solver in all {self.counted.sum()} states in play."]
-        if first.faults:
+            summary = f"{name} does not find the optimum of {self._setting(first)}."
+            evidence = [*self._evidence(first), *self._causes(first)]
+            return MethodCheck(FAILED, summary, evidence, method=method)
+        evidence = [f"It agrees with our solver in all {self.counted.sum()} reachable states."]
+        if first.mismatches:
             written = self._judge(tables, final.gamma, self._optimum(final.gamma))
             evidence = [
                 "It agrees with our solver once it is made to converge. As written, it is inexact.",
@@ -94,40 +90,42 @@ class _Examination:
         elif POLICY not in final.kinds:
             evidence.append("No policy was found in its answer, so only its values were compared.")
         summary = f"{name} finds the optimal {listed(final.kinds)} of {self._setting(final)}."
-        return True, summary, evidence
+        return MethodCheck(PASSED, summary, evidence, method=method)
 
     def _setting(self, comparison: Comparison) -> str:
         return f"{self.game.name} (γ = {comparison.gamma:g})"
 
-    def _with_patience(self, first: Comparison) -> Comparison | None:
-        """A right answer on a variant, which shows that its stopping rule was all that differed."""
+    def _once_converged(self, first: Comparison) -> Comparison | None:
+        """A right answer on a rescaled game, which shows that it only stopped too early."""
         if first.values is None:
-            if found := self._right_on(Variant(SCALE)):
+            if found := self._right_on(Rescaling(SCALE)):
                 return found
             # So heavy a discount can make a wrong planner's policy right too.
-            if self._right_on(Variant(SCALE, SURVIVAL)):
-                raise CannotCheck("may only stop too early, which its values would show: return V")
+            if self._right_on(Rescaling(SCALE, SURVIVAL)):
+                raise CannotCheck(
+                    "may just stop too early. Return V as well, so the check can tell"
+                )
             return None
         if self._residual(first.values, first.gamma) > LOOSEST_THRESHOLD or self._invents_value():
-            return self._right_on(Variant())
-        return self._right_on(Variant(SCALE, SURVIVAL))
+            return self._right_on(Rescaling())
+        return self._right_on(Rescaling(SCALE, SURVIVAL))
 
-    def _right_on(self, variant: Variant) -> Comparison | None:
+    def _right_on(self, rescaling: Rescaling) -> Comparison | None:
         with _unless_it_refuses():
-            comparison = self._compare(self._tables(variant), variant.survival)
-            return None if comparison.faults else comparison
+            comparison = self._compare(self._tables(rescaling), rescaling.survival)
+            return None if comparison.mismatches else comparison
         return None
 
     def _invents_value(self) -> bool:
         """Whether it has values where there are no rewards. Large rewards would drown those."""
         with _unless_it_refuses():
-            readings = [each[0] for each in self._tables(BARREN) if each[0].kind != POLICY]
+            readings = [each[0] for each in self._tables(NO_REWARDS) if each[0].kind != POLICY]
             sizes = [np.abs(_values(each)[self.counted]).max() for each in readings]
-            return bool(min(sizes, default=0) * BARREN.scale > 10 * BARREN.survival)
+            return bool(min(sizes, default=0) * NO_REWARDS.scale > 10 * NO_REWARDS.survival)
         return False
 
-    def _tables(self, variant: Variant | None) -> list[list[Reading]]:
-        answer, (scale, survival) = self.planner.answer(variant), variant or Variant()
+    def _tables(self, rescaling: Rescaling | None) -> list[list[AnswerTable]]:
+        answer, (scale, survival) = self.planner.answer(rescaling), rescaling or Rescaling()
         spare = len(self.planner.outcomes) - self.mdp.states
         tables = [
             [self._in_our_terms(reading, scale * survival) for reading in readings]
@@ -139,22 +137,22 @@ class _Examination:
             )
         return tables
 
-    def _compare(self, tables: list[list[Reading]], survival: float = 1.0) -> Comparison:
+    def _compare(self, tables: list[list[AnswerTable]], survival: float = 1.0) -> Comparison:
         found = []
         for gamma in self._gammas(tables, survival):
             with suppress(InputError):  # Without a discount there may be no optimum.
                 found.append(self._judge(tables, gamma, self._optimum(gamma * survival)))
-                if not found[-1].faults:
+                if not found[-1].mismatches:
                     return found[-1]
         if not found:
             raise CannotCheck("seems to have no discount, and this game needs one")
         return found[0]
 
-    def _in_our_terms(self, reading: Reading, unit: float) -> Reading:
+    def _in_our_terms(self, reading: AnswerTable, unit: float) -> AnswerTable:
         table = reading.table[: self.mdp.states]
-        return Reading(reading.kind, table if reading.kind == POLICY else table / unit)
+        return AnswerTable(reading.kind, table if reading.kind == POLICY else table / unit)
 
-    def _gammas(self, tables: list[list[Reading]], survival: float) -> list[float]:
+    def _gammas(self, tables: list[list[AnswerTable]], survival: float) -> list[float]:
         """Those that it may have built in, likeliest first."""
         if self.planner.gamma is not None:
             return [self.planner.gamma]
@@ -172,25 +170,27 @@ class _Examination:
             best = min(gammas, key=lambda gamma: self._residual(values, gamma * survival))
         return float(best)
 
-    def _judge(self, tables: list[list[Reading]], gamma: float, optimum: Floats) -> Comparison:
+    def _judge(self, tables: list[list[AnswerTable]], gamma: float, optimum: Floats) -> Comparison:
         """One right table of a kind is enough, since another may be a record of something else."""
-        best: dict[str, Fault] = {}
+        best: dict[str, Mismatch] = {}
         for readings in tables:
-            tried = [Fault(each, self._wrong_states(each, optimum), optimum) for each in readings]
-            fault = next((each for each in tried if not each.states), tried[0])
-            kind = fault.reading.kind
-            if kind not in best or len(fault.states) < len(best[kind].states):
-                best[kind] = fault
-        ordered = sorted(best.values(), key=lambda fault: fault.reading.kind == POLICY)
+            tried = [
+                Mismatch(each, self._wrong_states(each, optimum), optimum) for each in readings
+            ]
+            mismatch = next((each for each in tried if not each.states), tried[0])
+            kind = mismatch.reading.kind
+            if kind not in best or len(mismatch.states) < len(best[kind].states):
+                best[kind] = mismatch
+        ordered = sorted(best.values(), key=lambda mismatch: mismatch.reading.kind == POLICY)
         first = ordered[0].reading
         return Comparison(
             gamma,
-            [fault.reading.kind for fault in ordered],
+            [mismatch.reading.kind for mismatch in ordered],
             None if first.kind == POLICY else _values(first),
-            [fault for fault in ordered if fault.states],
+            [mismatch for mismatch in ordered if mismatch.states],
         )
 
-    def _wrong_states(self, reading: Reading, optimum: Floats) -> list[int]:
+    def _wrong_states(self, reading: AnswerTable, optimum: Floats) -> list[int]:
         values = optimum.max(axis=1)
         allowed = TOLERANCE * np.abs(values[self.counted]).max(initial=1e-9)
         if reading.kind == VALUES:
@@ -217,7 +217,7 @@ class _Examination:
         return float(np.abs(backed_up - values)[self.counted].max(initial=0))
 
     def _evidence(self, comparison: Comparison) -> Iterator[str]:
-        for (kind, table), states, optimum in comparison.faults:
+        for (kind, table), states, optimum in comparison.mismatches:
             s, best = states[0], int(optimum[states[0]].argmax())
             if kind == VALUES:
                 wrong = f"its value is {table[s]:.6g}, where {optimum[s, best]:.6g} is expected"
@@ -236,17 +236,17 @@ class _Examination:
             shown = "" if self.game.states[s] == s else f", which is {self.game.states[s]}"
             yield (
                 f"In state {s}{shown}, {wrong}. "
-                f"It differs in {len(states)} of the {self.counted.sum()} states in play."
+                f"It differs in {len(states)} of the {self.counted.sum()} reachable states."
             )
 
     def _causes(self, comparison: Comparison) -> Iterator[str]:
         """Only a mistake whose Bellman equation its values satisfy."""
         values, gamma = comparison.values, comparison.gamma
         if self.planner.gamma is None:
-            yield f"Its discount is built in. If that is not {gamma:g}, say what it is with gamma."
+            yield f"Its discount is built in. If that is not {gamma:g}, give it with --gamma."
         if values is None or not np.isfinite(values).all():
             return
-        if all(fault.reading.kind == POLICY for fault in comparison.faults):
+        if all(mismatch.reading.kind == POLICY for mismatch in comparison.mismatches):
             yield "Its values are right, so the mistake is in how it reads the policy from them."
             return
         # It may also stop early, so its values need only fit far better than they do the truth.
@@ -268,7 +268,7 @@ class _Examination:
 
 @contextmanager
 def _unless_it_refuses() -> Iterator[None]:
-    """A planner need not accept a variant, whose probabilities may not add up to 1."""
+    """A planner need not accept a rescaled game, whose probabilities may not add up to 1."""
     try:
         yield
     except TooSlow:
@@ -277,5 +277,5 @@ def _unless_it_refuses() -> Iterator[None]:
         pass
 
 
-def _values(reading: Reading) -> Floats:
+def _values(reading: AnswerTable) -> Floats:
     return reading.table if reading.kind == VALUES else reading.table.max(axis=1)

@@ -3,12 +3,12 @@
 from contextlib import ExitStack
 from typing import Any
 
+from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.homework.programs import ProgramWatcher
 from sum21lib.grading.homework.results import results
-from sum21lib.grading.homework.runs import Asked
 
 
-class Cells:
+class CellChecker:
     def __init__(self) -> None:
         self._watcher: ProgramWatcher | None = None
         self._watching = ExitStack()
@@ -24,17 +24,15 @@ class Cells:
             return
         for run in watcher.origins:
             run.was_cut |= result is None or not result.success
-            watcher.take_final(run)
-        found = results(watcher, Asked(""))
-        if watcher.is_resting:
-            found.notes.append(
-                "The rest of this cell was not watched, so that it ran at full speed."
-            )
+            run.take_final()
+        found = results(watcher, None, {}, Sum21())
+        if watcher.is_paused:
+            found.notes.append("The rest of this cell ran unwatched, at full speed.")
         if found.runs:
             print(found)
 
 
-_cells = Cells()
+_cells = CellChecker()
 _EVENTS = ("pre_run_cell", "post_run_cell")
 
 

@@ -17,18 +17,92 @@ from sum21lib.control.methods import Method, find_method
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import RULES, Sum21
-from sum21lib.grading.homework.check import check_method, known_method
+from sum21lib.grading.homework.check import check_method
+from sum21lib.grading.homework.files import Request
 from sum21lib.grading.homework.programs import ProgramWatcher
 from sum21lib.grading.homework.results import results
-from sum21lib.grading.homework.runs import Asked
 from sum21lib.grading.homework.scratch import confine
 from sum21lib.grading.homework.scripts import Script, keep_python_here, rewrite_imports
-from sum21lib.grading.learners import styles
-from sum21lib.grading.learners.styles import PLANNERS, SETTINGS, STATED
+from sum21lib.grading.learners.styles import PLANNERS, SETTINGS, STATED, hinted, known_method
 from sum21lib.grading.learners.verdicts import UNCHECKED, HomeworkCheck, MethodCheck
-from sum21lib.grading.watching.loops import Loops
+from sum21lib.grading.watching.loops import LoopBreaker
 from sum21lib.support import checks
 from sum21lib.support.workers import follow_parent
+
+
+def main() -> None:
+    follow_parent()
+    warnings.simplefilter("ignore")
+    out, request, pid = Path(sys.argv[1]), Request(*json.loads(sys.argv[2])), os.getpid()
+    try:
+        answer = _check(request._replace(method=known_method(request.method)), out.parent).as_dict()
+    except InputError as error:
+        answer = {"error": str(error)}
+    except Exception as error:  # Our own trouble is never the student's failure.
+        answer = request.unchecked(f"the check itself met an error, {error!r}").as_dict()
+    if os.getpid() == pid:  # The student's code may have forked.
+        out.write_text(json.dumps(answer), "ascii")
+    os._exit(0)  # The student's threads and exit handlers need not finish.
+
+
+def _check(request: Request, scratch: Path) -> HomeworkCheck:
+    file, name = Path(request.file).name, request.name
+    if request.method in PLANNERS and not name:
+        raise InputError(f"say which function is the {request.method}, as in {file}:NAME")
+    script = _run(request, scratch)
+    if not name:
+        return _check_file(script, request)
+    names = vars(script.module)
+    if name not in names and script.troubles:
+        return request.unchecked(script.troubles[0])
+    public = [each for each in names if each == name or not each.startswith("_")]
+    checks.choice(f"name in {file}:", name, public)
+    return HomeworkCheck([_check_one(names[name], script.module, request)])
+
+
+def _run(request: Request, scratch: Path) -> Script:
+    file, loops = Path(request.file), LoopBreaker()
+    os.chdir(request.folder)
+    sys.argv = [request.file, *request.arguments]
+    sys.path[:0] = [str(file.parent), request.folder]
+    rewrite_imports(scratch, loops)
+    keep_python_here(loops)
+    caches = filter(None, map(os.environ.get, ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")))
+    confine([scratch, user_cache_path(), Path.home() / ".matplotlib", *map(Path, caches)])
+    watcher = ProgramWatcher(loops, request.table, request.step, request.finish)
+    script = Script(file, watcher, as_main=not request.name)
+    with seeded(None, checks.seed(request.seed)):
+        script.run(request.finish)
+    return script
+
+
+def _check_file(script: Script, request: Request) -> HomeworkCheck:
+    """The runs that the file made itself, or else the learners that it only defines."""
+    troubles, parameters = script.troubles, request.parameters
+    stated = {name: parameters[name] for name in STATED if name in parameters}
+    rules = Sum21(**{rule: parameters[rule] for rule in RULES if rule in parameters})
+    found = results(script.watcher, request.method, stated, rules)
+    if found.runs:
+        checks.known_names(parameters, [*SETTINGS, *RULES])
+        found.notes.extend(f"In {script.file.name}, {trouble}." for trouble in troubles[:1])
+        return found
+    called, refusals = [], []
+    for learner in _learners_in(script.module, request.method):
+        try:
+            called.append(_check_one(learner, script.module, request))
+        except InputError as error:  # It may be a helper that only looks like a learner.
+            refusals.append(str(error))
+    if checked := [each for each in called if each.verdict != UNCHECKED]:
+        return HomeworkCheck(checked)
+    if reasons := troubles or found.notes:
+        why = reasons[0]
+    elif parameters and refusals and not called:
+        why = refusals[0]
+    elif steps := sum(run.steps for run in script.watcher.runs.values()):
+        why = f"no table changed in {steps:,} steps. Name the table's variable with --table"
+    else:
+        why = "no step of a game was seen. Name the function that plays one step with --step"
+    return request.unchecked(why)
 
 
 def _learners_in(module: ModuleType, method: str | None) -> list[Any]:
@@ -41,104 +115,21 @@ def _learners_in(module: ModuleType, method: str | None) -> list[Any]:
         if is_own and not name.startswith("_"):
             with suppress(InputError):
                 found.append(find_method(value))
-    meant = [each for each in found if method in styles.hinted(each.name)[:1]]
-    return meant or found
+    return [each for each in found if method in hinted(each.name)[:1]] or found
 
 
-def _check_one(learner: Any, module: ModuleType, request: dict[str, Any]) -> MethodCheck:
+def _check_one(learner: Any, module: ModuleType, request: Request) -> MethodCheck:
     """Options that the learner does not take are the game's."""
-    method, others = request["method"], dict(request["parameters"])
+    method, others = request.method, dict(request.parameters)
     known = ["gamma"] if method in PLANNERS else [*SETTINGS, *find_method(learner).parameters]
     own = {name: others.pop(name) for name in known if name in others}
     game = None
-    if request["env"] or others:
-        game = find_game(request["env"], **others)
+    if request.env or others:
+        game = find_game(request.env, **others)
     elif "env" in vars(module):  # It was written for the environment that its file makes.
         with suppress(InputError):
             game = find_game(module.env)
-    return check_method(
-        learner, method, game=game, seed=request["seed"], table=request["table"], **own
-    )
-
-
-def answer(request: dict[str, Any], scratch: Path) -> HomeworkCheck:
-    file, name = Path(request["file"]), request["name"]
-    method = known_method(request["method"])
-    if method in PLANNERS and not name:
-        raise InputError(f"name the function, as {file.name}:NAME")
-    script = _run(request, scratch)
-    if not name:
-        return _check_file(script, method, request)
-    names = vars(script.module)
-    if name not in names and script.troubles:
-        return _unchecked(file, script.troubles[0])
-    public = [each for each in names if each == name or not each.startswith("_")]
-    checks.choice(f"name in {file.name}:", name, public)
-    return HomeworkCheck([_check_one(names[name], script.module, request)])
-
-
-def _run(request: dict[str, Any], scratch: Path) -> Script:
-    file, loops = Path(request["file"]), Loops()
-    os.chdir(request["start"])
-    sys.argv = [str(file), *request["arguments"]]
-    sys.path[:0] = [str(file.parent), request["start"]]
-    rewrite_imports(scratch, loops)
-    keep_python_here(loops)
-    caches = [os.environ.get("NUMBA_CACHE_DIR"), os.environ.get("MPLCONFIGDIR")]
-    confine(
-        [scratch, user_cache_path(), Path.home() / ".matplotlib", *map(Path, filter(None, caches))]
-    )
-    watcher = ProgramWatcher(loops, request["table"], request["step"], request["finish"])
-    script = Script(file, watcher, as_main=not request["name"])
-    with seeded(None, checks.seed(request["seed"])):
-        script.run(request["finish"])
-    return script
-
-
-def _check_file(script: Script, method: str | None, request: dict[str, Any]) -> HomeworkCheck:
-    """The runs that the file made itself, or else the learners that it only defines."""
-    file, troubles, parameters = script.file, script.troubles, request["parameters"]
-    stated = {name: parameters[name] for name in STATED if name in parameters}
-    rules = Sum21(**{rule: parameters[rule] for rule in RULES if rule in parameters})
-    found = results(script.watcher, Asked("", method, stated), rules)
-    if found.runs:
-        checks.known_names(parameters, [*SETTINGS, *RULES])
-        found.notes.extend(f"In {file.name}, {trouble}." for trouble in troubles[:1])
-        return found
-    called, refusals = [], []
-    for learner in _learners_in(script.module, method):
-        try:
-            called.append(_check_one(learner, script.module, request))
-        except InputError as error:  # It may be a helper that only looks like a learner.
-            refusals.append(str(error))
-    if checked := [each for each in called if each.verdict != UNCHECKED]:
-        return HomeworkCheck(checked)
-    if whys := troubles or found.notes or (parameters and not called and refusals):
-        return _unchecked(file, whys[0].rstrip("."))
-    if steps := sum(run.steps for run in script.watcher.runs.values()):
-        why = f"no table changed in {steps:,} steps of play; name it with --table"
-    else:
-        why = "no step of a game was seen; name the function that plays one with --step"
-    return _unchecked(file, why)
-
-
-def _unchecked(file: Path, why: str) -> HomeworkCheck:
-    return HomeworkCheck([MethodCheck(UNCHECKED, f"{file.name}: {why}.")])
-
-
-def main() -> None:
-    follow_parent()
-    warnings.simplefilter("ignore")
-    out, parent = Path(sys.argv[1]), os.getpid()
-    try:
-        told = answer(json.loads(sys.argv[2]), out.parent).as_dict()
-    except InputError as error:
-        told = {"error": str(error)}
-    except Exception as error:  # Our own trouble is never the student's failure.
-        told = {"why": f"the check itself met an error, {error!r}"}
-    if os.getpid() == parent:
-        out.write_text(json.dumps(told), "ascii")
-    os._exit(0)  # The student's threads and exit handlers need not finish.
+    return check_method(learner, method, game=game, seed=request.seed, table=request.table, **own)
 
 
 if __name__ == "__main__":

@@ -2,20 +2,19 @@
 
 import sys
 from collections import Counter
-from time import perf_counter, process_time
+from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
 
-from sum21lib.grading.homework.naming import Origin
+from sum21lib.grading.homework.trainings import Origin
 from sum21lib.grading.watching.functions import may_be_a_step
-from sum21lib.grading.watching.loops import Loops
-from sum21lib.grading.watching.runs import Frames, Run
-from sum21lib.grading.watching.tables import Table
+from sum21lib.grading.watching.loops import LoopBreaker
+from sum21lib.grading.watching.runs import Frames, WatchedRun
 from sum21lib.grading.watching.watcher import FOREIGN, OTHER, RESET, STEP, Watcher
 from sum21lib.support import usercode
 
-MAX_OF_A_KIN, SECONDS_OF_A_KIN = 3, 2.0
-"""Of a sweep over λ, so many runs are watched."""
+MAX_OF_A_FAMILY, SECONDS_OF_A_FAMILY = 3, 2.0
+"""Of the runs of one loop, as in a sweep over λ, so many are watched, or for so long."""
 CALLS_OF_A_GAME, SECONDS_OF_A_GAME = 12_000, 1.5
 """A student's own game is checked from this much play, if it comes in this time."""
 STEPS_BETWEEN_LOOKS = 16
@@ -32,7 +31,7 @@ class Enough(BaseException):
 class ProgramWatcher(Watcher):
     def __init__(
         self,
-        loops: Loops | None,
+        loops: LoopBreaker | None,
         table: str | None = None,
         step: str | None = None,
         finish: bool = False,
@@ -40,13 +39,13 @@ class ProgramWatcher(Watcher):
         """With `loops` it ends long runs, unless they are to `finish`."""
         super().__init__(table)
         self.loops, self._step, self._finish = loops, step, finish
-        self.origins: dict[Run, Origin] = {}
-        self.passed_over = Counter[object]()
-        self.is_resting = False
-        self.held: dict[Run, dict[Any, Any]] = {}
+        self.origins: dict[WatchedRun, Origin] = {}
+        self.unwatched = Counter[object]()
+        """For each family, how many of its runs were passed over."""
+        self.is_paused = False
         self._grace, self._level = ALL_GRACE, 0
-        self._ending: Run | None = None
-        self._within: dict[Run, list[str]] = {}
+        self._ending: WatchedRun | None = None
+        self._within: dict[WatchedRun, list[str]] = {}
 
     def role_of(self, code: CodeType) -> int:
         own = usercode.is_users(code.co_filename)
@@ -71,44 +70,45 @@ class ProgramWatcher(Watcher):
             not is_reset or hasattr(owner, self._step or "step")
         )
 
-    def on_new(self, run: Run, frames: Frames, kin: object) -> None:
+    def on_new(self, run: WatchedRun, frames: Frames, family: object) -> None:
         earlier = [
             each.seconds
             for each, origin in self.origins.items()
-            if origin.kin == kin and each.stretch.changes
+            if origin.family == family and each.stretch.changes
         ]
-        if len(earlier) >= MAX_OF_A_KIN or (len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_KIN):
+        if len(earlier) >= MAX_OF_A_FAMILY or (
+            len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_FAMILY
+        ):
             run.has_enough = run.was_cut = True
-            self.passed_over[kin] += 1
+            self.unwatched[family] += 1
         else:
-            self.origins[run] = Origin.of(frames, kin)
+            self.origins[run] = Origin.of(frames, family)
         learners = [each for each in self.origins if each.stretch.changes]
         run.follows_training = bool(learners) and run.starts_filled()
         self._within[run] = self.loops.around(frames) if self.loops else []
 
-    def review(self, run: Run, frames: Frames) -> bool:
+    def review(self, run: WatchedRun, frames: Frames) -> bool:
         if run is not self._ending:
             self._ending, self._level = None, 0
         if not run.is_satisfied() or self._wants_more_play(run):
             return True
-        self.held.setdefault(run, run.hold_tables())
+        run.hold_tables()
         if self.loops:
             self._end(run, self.loops.around(frames))
-        elif process_time() - run.began > run.seconds + PATIENCE:
-            self._suspend()
+        elif run.overtime > PATIENCE:
+            self._pause()
         return False
 
-    def _wants_more_play(self, run: Run) -> bool:
-        if not (run.calls and run.calls[0].before and run.stretch.changes):
+    def _wants_more_play(self, run: WatchedRun) -> bool:
+        """A game of the student's own needs more steps for its verdict than a learner does."""
+        if not (run.has_own_game and run.stretch.changes):
             return False
         if run.steps % STEPS_BETWEEN_LOOKS:
             return True
-        calls = sum(len(each.calls) for each in self.origins if each.calls and each.calls[0].before)
-        return (
-            calls < CALLS_OF_A_GAME and process_time() - run.began < run.seconds + SECONDS_OF_A_GAME
-        )
+        calls = sum(len(each.calls) for each in self.origins if each.has_own_game)
+        return calls < CALLS_OF_A_GAME and run.overtime < SECONDS_OF_A_GAME
 
-    def _end(self, run: Run, around: list[str]) -> None:
+    def _end(self, run: WatchedRun, around: list[str]) -> None:
         """Leave the loop over episodes. If the same run goes on after that, the next loop too."""
         assert self.loops
         needed = {
@@ -132,19 +132,15 @@ class ProgramWatcher(Watcher):
         def on_leaving(has_cut: bool) -> None:
             self._grace -= perf_counter() - since
             run.was_cut |= has_cut
-            self.last_step, self.is_resting = perf_counter(), False
-            self.take_final(run)
+            self.last_step, self.is_paused = perf_counter(), False
+            run.take_final()
             sys.settrace(self._on_call)
 
         self.loops.end(
             own[: self._level + 1], float("inf") if self._finish else seconds, on_leaving
         )
-        self._suspend()
+        self._pause()
 
-    def take_final(self, run: Run) -> None:
-        if run in self.held and not run.was_cut:
-            run.final = {place: Table(held).entries for place, held in self.held[run].items()}
-
-    def _suspend(self) -> None:
-        self.is_resting = True
+    def _pause(self) -> None:
+        self.is_paused = True
         sys.settrace(None)

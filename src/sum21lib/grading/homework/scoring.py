@@ -11,15 +11,15 @@ from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, MethodCheck
-from sum21lib.grading.watching.calls import HIGHEST_SUM, Hands, Played
-from sum21lib.grading.watching.records import Reading, final_entries
-from sum21lib.grading.watching.runs import Run
+from sum21lib.grading.watching.calls import HIGHEST_SUM, Played, Sum21Fields
+from sum21lib.grading.watching.records import Interpretation, final_entries
+from sum21lib.grading.watching.runs import WatchedRun
 from sum21lib.mdp import Game, episode_return, expected_return, solve
 
 MIN_CALLS = 500
 
 
-def check_own_game(runs: Iterable[Run], rules: Sum21 | None) -> MethodCheck | None:
+def check_own_game(runs: Iterable[WatchedRun], rules: Sum21) -> MethodCheck | None:
     from sum21lib.grading.diagnosis import Transition, check_play
 
     transitions, deals = [], []
@@ -27,31 +27,31 @@ def check_own_game(runs: Iterable[Run], rules: Sum21 | None) -> MethodCheck | No
         if not run.stretch.changes:  # Evaluation may start where it likes, or play another game.
             continue
         try:
-            hands = Hands(run.calls)
+            fields = Sum21Fields(run.calls)
         except LookupError:
             continue
-        steps = hands.read(run.calls)[:-1]
+        steps = fields.read(run.calls)[:-1]
         if not _is_sum21(steps):
             continue
         overplayed = _played_past_the_end(steps)
-        abandoned = set() if hands.flag else _abandoned(steps, hands.hit)
+        abandoned = set() if fields.flag else _abandoned(steps, fields.hit)
         for t, (step, call) in enumerate(zip(steps, run.calls, strict=False)):
             if t in overplayed:
                 continue
-            (dealer, player), hit = step.state, step.action == hands.hit
-            after = call.after.get(hands.player_after), call.after.get(hands.dealer_after)
+            (dealer, player), hit = step.state, step.action == fields.hit
+            after = call.after.get(fields.player_after), call.after.get(fields.dealer_after)
             ended = step.terminated and t not in abandoned
             transitions.append(Transition(dealer, player, hit, step.reward, ended, *after))
         dealt = [step.state for t, step in enumerate(steps) if step.begins and t not in overplayed]
-        high = sum(player > (rules or Sum21()).max_card + 1 for _, player in dealt)
+        high = sum(player > rules.max_card + 1 for _, player in dealt)
         if high < len(dealt) / 4 and not abandoned:  # Otherwise it starts where it likes.
             deals += dealt
     if len(transitions) < MIN_CALLS:
         return None
     found = check_play(transitions, deals, rules)
     if found:
-        return MethodCheck(PASSED, f"its game keeps the rules of Sum21 in {found.calls:,} steps.")
-    statement = f"its game breaks the rules of Sum21, as {found.calls:,} steps show."
+        return MethodCheck(PASSED, f"the game follows the rules of Sum21 in {found.calls:,} steps.")
+    statement = f"the game breaks the rules of Sum21, as {found.calls:,} of its steps show."
     return MethodCheck(FAILED, statement, found.evidence, found.likely_rules)
 
 
@@ -79,32 +79,36 @@ def _is_sum21(steps: list[Played]) -> bool:
     return low or all(step.state[1] <= 11 for step in steps if step.begins)
 
 
-def final_score(run: Run, reading: Reading, gamma: float, rules: Sum21 | None) -> str | None:
-    """None if the game cannot be solved, or the table is not one of its action values."""
-    record, _, layout, play = reading
+def final_score(
+    run: WatchedRun, interpretation: Interpretation, gamma: float, rules: Sum21
+) -> list[str]:
+    """A line, unless the game cannot be solved or the table is not one of its action values."""
+    record, _, layout, play = interpretation
+    if record.keeps_v:
+        return []
     with suppress(InputError, LookupError, TypeError):
-        if record.keeps_v:
-            return None
         if "hit" in play.action_names and _is_sum21(play.steps):
-            game: Game = rules or Sum21()
+            game: Game = rules
             order = [play.action_names.index(name) for name in game.action_names]
         else:
             game = find_game(run.game).discounted(gamma)
             order = [*range(game.mdp.actions)]
-        entries, blank = final_entries(run, reading), record.blank or 0.0
+        entries, default = final_entries(run, interpretation), record.default or 0.0
 
         def value(state: Any, a: int) -> float:
-            return fmean([entries.get(path, blank) for path in layout.paths(play.parts(state), a)])
+            return fmean(
+                [entries.get(path, default) for path in layout.paths(play.parts(state), a)]
+            )
 
         q = np.array([[value(state, a) for a in order] for state in game.states])
         policy, best = q.argmax(axis=1).reshape(game.mdp.shape), solve(game)
         earned = expected_return(game, policy)
         score = (
-            f"It ran to its end. Its greedy policy has an expected return of {earned:.4g}, where "
-            f"the best has {best.expected_return:.4g}, and is wrong in {best.wrong_cells(policy)} "
-            f"of {game.in_play.sum()} states."
+            f"It trained to the end. Its greedy policy has an expected return of {earned:.4g}, "
+            f"where the best has {best.expected_return:.4g}, and takes a worse action in "
+            f"{best.wrong_cells(policy)} of {game.in_play.sum()} states."
         )
         if game.is_environment:
             score += f" An episode earns {episode_return(game, policy):.4g} on average."
-        return score.replace(" -", " −")
-    return None
+        return [score.replace(" -", " −")]
+    return []

@@ -14,6 +14,7 @@ from typing import Any
 MAX_ENTRIES, LARGEST_FILE, MAX_BYTES = 5_000, 30_000_000, 200_000_000
 """The file may lie among all of someone's downloads, so the copy goes only so far."""
 CLIMBS = r"""['"]\.\.[/\\'"]|\.parents?\b|dirname\(.*dirname|pardir"""
+"""Code that looks in the folders above its own, which are then copied too."""
 NOT_COPIED = ("__pycache__", "node_modules", "venv", "site-packages")
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGES = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "shutil.rmtree", "os.link")
@@ -65,7 +66,7 @@ def confine(folders: Sequence[Path]) -> None:
         if isinstance(path, int) or path == os.devnull:
             return
         if not any(map(Path(os.fsdecode(path)).resolve().is_relative_to, allowed)):
-            raise PermissionError(f"a check writes nothing outside its copy of the folder: {path}")
+            raise PermissionError(f"a checked file may not write outside its folder: {path}")
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & _WRITING:
@@ -74,6 +75,6 @@ def confine(folders: Sequence[Path]) -> None:
             for path in arguments[: 2 if event in ("os.rename", "os.link") else 1]:
                 check(path)
         elif event in _STARTS:
-            raise PermissionError("a check starts no other program")
+            raise PermissionError("a checked file may not start another program")
 
     sys.addaudithook(hook)

@@ -26,7 +26,7 @@ from sum21lib.errors import InputError
 from sum21lib.grading.homework import sources
 from sum21lib.grading.homework.files import LARGEST_FILE, SECONDS
 from sum21lib.grading.homework.programs import Enough, ProgramWatcher
-from sum21lib.grading.watching.loops import Loops
+from sum21lib.grading.watching.loops import LoopBreaker
 from sum21lib.support import usercode
 from sum21lib.support.reading import read_text
 
@@ -50,7 +50,7 @@ class Script:
             threading.Thread(target=self._keep_time, daemon=True).start()
         for code in self._statements():
             if not finish and perf_counter() > self._end:
-                self.troubles.append(f"what comes after the first {SECONDS} seconds was not run")
+                self.troubles.append(f"the code that was left after {SECONDS} seconds did not run")
                 return
             self._execute(code)
 
@@ -78,7 +78,7 @@ class Script:
                 "".join(cell["source"]) if cell["cell_type"] == "code" else "" for cell in cells
             ]
         except (ValueError, LookupError, TypeError):
-            raise InputError(f"{self.file.name} is not a notebook") from None
+            raise InputError(f"{self.file.name} is not a valid notebook") from None
         for number, text in enumerate(texts, 1):
             name = f"<cell {number}>"
             linecache.cache[name] = len(text), None, text.splitlines(True), name
@@ -86,7 +86,7 @@ class Script:
 
     def _execute(self, code: CodeType) -> None:
         watcher, run = self.watcher, None
-        watcher.last_step, watcher.is_resting = perf_counter(), False
+        watcher.last_step, watcher.is_paused = perf_counter(), False
         try:
             with watcher.watching():
                 try:
@@ -100,12 +100,12 @@ class Script:
             else:
                 where = usercode.where(code.co_filename, _first_line(code))
                 self.troubles.append(
-                    f"{where} played no step for {QUIET_SECONDS} seconds, and was given up"
+                    f"{where} played no step for {QUIET_SECONDS} seconds, so the check stopped it"
                 )
         except SystemExit as error:
             if error.code:
                 self.troubles.append(
-                    f"it exited with {error.code!r}; give its own arguments with --args"
+                    f"it exited with {error.code!r}. If it needs arguments, give them with --args"
                 )
         except Exception as error:
             frames = [frame for frame, _ in walk_tb(error.__traceback__)]
@@ -124,9 +124,8 @@ class Script:
 
     def _give_up(self, _: int, frame: FrameType | None) -> None:
         files = (each.f_code.co_filename for each, _ in walk_stack(frame))
-        if "<frozen importlib._bootstrap>" in takewhile(
-            lambda file: not usercode.is_users(file), files
-        ):
+        libraries = takewhile(lambda file: not usercode.is_users(file), files)
+        if "<frozen importlib._bootstrap>" in libraries:
             self.watcher.last_step = perf_counter()  # A large library takes its time to load.
         elif self._is_running:
             raise Enough
@@ -143,12 +142,12 @@ def _first_line(code: CodeType) -> int:
     return min(line for *_, line in code.co_lines() if line)
 
 
-def _compiled(file: str, loops: Loops) -> CodeType:
+def _compiled(file: str, loops: LoopBreaker) -> CodeType:
     tree = sources.rewritten(Path(file).read_bytes(), file, loops)
     return compile(tree, file, "exec", dont_inherit=True)
 
 
-def keep_python_here(loops: Loops) -> None:
+def keep_python_here(loops: LoopBreaker) -> None:
     """A script may start Python on another of the student's files. That then runs under watch."""
     start = subprocess.run
 
@@ -172,7 +171,9 @@ def keep_python_here(loops: Loops) -> None:
     vars(subprocess).update(run=run, call=call)
 
 
-def rewrite_imports(root: Path, loops: Loops) -> None:
+def rewrite_imports(root: Path, loops: LoopBreaker) -> None:
+    """The student's own modules, under `root`, are rewritten as the script is."""
+
     class Loader(SourceFileLoader):
         def get_code(self, name: str) -> CodeType:
             return _compiled(self.path, loops)

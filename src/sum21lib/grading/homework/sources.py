@@ -6,13 +6,15 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from sum21lib.grading.watching.loops import Loops
+from sum21lib.grading.watching.loops import LoopBreaker
 
 WAITS = (
     r"(.*\.)?(show|savefig|pause|sleep|render|tight_layout|waitforbuttonpress|switch_backend)"
     r"|(matplotlib|mpl)\.use|os\.system|clear_output|.*clock\.tick"
 )
+"""Calls that would open a window or wait, which are left out."""
 DRAWS = r"plot|plt\.|^(ax|fig|sns)\w*[.\[]|draw_|visuali|heatmap|save|dump"
+"""Calls whose errors are passed over."""
 MATPLOTLIB = r"(plt|sns|(ax|axs|axes|fig)\d*)[.\[]"
 COMPILED = r"\bnumba\b|from sum21lib import .*\bmethod\b|@(\w+\.)?(method|n?jit)\b"
 RUNS_ITS_BODY = ("time", "capture", "prun")
@@ -39,7 +41,7 @@ class Unattended(ast.NodeTransformer):
         return guard
 
 
-def rewritten(source: str | bytes, file: str, loops: Loops) -> ast.Module:
+def rewritten(source: str | bytes, file: str, loops: LoopBreaker) -> ast.Module:
     tree = ast.parse(source, file)
     if re.search(COMPILED, ast.unparse(tree)):  # numba could not compile what we would add.
         loops.may_be_compiled = True  # So may the functions of later cells and modules.

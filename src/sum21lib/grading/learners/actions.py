@@ -17,7 +17,7 @@ FIRST = "the first action is not ε-greedy"
 NEVER_FALLS = "ε never falls, as when the counts are never raised"
 TOO_OFTEN = "it takes worse actions far more often than ε allows"
 
-_CONTRASTS: tuple[tuple[Callable[["Decision"], bool], str, str], ...] = (
+_SITUATIONS: tuple[tuple[Callable[["Decision"], bool], str, str], ...] = (
     (
         lambda each: each.from_unlike,
         "it chooses the next action from the old state",
@@ -43,16 +43,22 @@ class Decision(NamedTuple):
     """Whether the state before had far fewer visits, or another best action."""
 
 
-class Finding(NamedTuple):
+class ExplorationTest(NamedTuple):
+    """How strongly the choices speak of one mistake, in `z` standard errors."""
+
     z: float
     mistake: str
     evidence: str
     examples: list[Decision]
 
+    @property
+    def is_clear(self) -> bool:
+        return self.z >= CLEAR
+
 
 def decisions(record: Record) -> list[Decision]:
     """Those with a best action that is the same whenever in the episode the learner looked."""
-    Q, visits, found = Values(record.first, record.blank or 0.0), Counter[int](), []
+    Q, visits, found = Values(record.first, record.default or 0.0), Counter[int](), []
     slack = 10 * record.precision[1]
 
     def row(s: int) -> list[float]:
@@ -76,48 +82,49 @@ def decisions(record: Record) -> list[Decision]:
     return found
 
 
-def finding(made: list[Decision], epsilon: float | None, actions: int) -> Finding:
+def exploration_test(made: list[Decision], epsilon: float | None, actions: int) -> ExplorationTest:
     """The strongest sign that it is not ε-greedy. `epsilon` is the one that it was given."""
     stuck = [each for each in made if each.worse and not each.t]
     if len(stuck) > 30 and len({each.a for each in made if not each.t}) == 1:
-        always = (
-            f"Every episode begins with the same action, though {len(stuck)} times it is worse."
-        )
-        return Finding(CLEAR, FIRST, always, stuck)
+        always = f"Every episode begins with the same action, which was worse {len(stuck)} times."
+        return ExplorationTest(CLEAR, FIRST, always, stuck)
     explored = Counter(each.a for each in made if each.worse)
     for action in range(actions):
         passed_up = [each for each in made if each.values[action] < max(each.values)]
         others = len(made) - len(passed_up) or len(made)
         if not explored[action] and explored.total() * len(passed_up) > 30 * actions * others:
             never = (
-                f"Where action {action} is worse, it never took it, in {len(passed_up)} choices."
+                f"In {len(passed_up)} choices where action {action} was worse, it never took it."
             )
-            return Finding(CLEAR, "its random actions leave one out", never, passed_up)
+            return ExplorationTest(CLEAR, "its random actions leave one out", never, passed_up)
     # Each mistake also shows in the others' tests, but most in its own.
-    contrasts = [_contrast(made, *test) for test in _CONTRASTS]
-    if max(contrasts).z >= CLEAR:
-        return max(contrasts)
+    tests = [_compare_choices(made, *test) for test in _SITUATIONS]
+    if max(tests).is_clear:
+        return max(tests)
 
-    worn = sorted(made, key=lambda each: each.visits)[-len(made) // 4 :]
-    worse = [each for each in worn if each.worse]
+    familiar = sorted(made, key=lambda each: each.visits)[-len(made) // 4 :]
+    worse = [each for each in familiar if each.worse]
     limit = 0.82 * (1 - 1 / actions) if epsilon is None else epsilon
-    z = (len(worse) - limit * len(worn)) / sqrt(len(worn) * limit * (1 - limit) + 1)
-    if worn and worn[0].visits > 200 and z > (0 if epsilon is None else CLEAR):
-        if epsilon is None and len(worse) < 1.2 * (1 - 1 / actions) * len(worn):
+    z = (len(worse) - limit * len(familiar)) / sqrt(len(familiar) * limit * (1 - limit) + 1)
+    if familiar and familiar[0].visits > 200 and z > (0 if epsilon is None else CLEAR):
+        if epsilon is None and len(worse) < 1.2 * (1 - 1 / actions) * len(familiar):
             mistake = NEVER_FALLS
         else:
             mistake = TOO_OFTEN
-        evidence = f"In states seen over {worn[0].visits - 1} times, it took a worse action in "
-        return Finding(CLEAR, mistake, f"{evidence}{len(worse)} of {len(worn)} choices.", worse)
-    return max(contrasts)
+        evidence = (
+            f"In states that it had visited at least {familiar[0].visits} times, it still took a "
+            f"worse action in {len(worse)} of {len(familiar)} choices."
+        )
+        return ExplorationTest(CLEAR, mistake, evidence, worse)
+    return max(tests)
 
 
-def _contrast(
+def _compare_choices(
     made: list[Decision],
     marked: Callable[[Decision], bool],
     mistake: str,
     when: str,
-) -> Finding:
+) -> ExplorationTest:
     """The Cochran–Mantel–Haenszel test, among choices in the same state at about the same time."""
     strata: dict[object, list[Decision]] = defaultdict(list)
     for each in made:
@@ -133,8 +140,8 @@ def _contrast(
             compared += chosen
     worse = sum(each.worse for each in compared)
     evidence = (
-        f"It took a worse action in {worse} of {len(compared)} choices {when}, where about "
-        f"{expected:.0f} would match what it otherwise does in those states."
+        f"It took a worse action in {worse} of {len(compared)} choices {when}. To judge "
+        f"by its other choices in the same states, about {expected:.0f} were to be expected."
     )
     examples = [each for each in compared if each.worse == (worse > expected)]
-    return Finding(abs(worse - expected) / sqrt(variance + 1), mistake, evidence, examples)
+    return ExplorationTest(abs(worse - expected) / sqrt(variance + 1), mistake, evidence, examples)

@@ -17,10 +17,14 @@ def shown(value: float, digits: int = 6) -> str:
 
 def _both_ways(sign: str, level: int, apply: Callable[[float, float], float]) -> tuple[Any, Any]:
     def operate(left: float, right: float) -> float:
+        # No one writes down a plain 0 or 1, such as the λ of Monte Carlo.
         for constant, other in ((left, right), (right, left)):
-            # Such as the λ of 1 in Monte Carlo, which a reader would not write down.
-            if not isinstance(constant, Worked) and sign != "−" and constant in (0, sign == "×"):
-                return 0.0 if sign == "×" and constant == 0 else other
+            if isinstance(constant, Worked):
+                continue
+            if (sign, constant) in (("+", 0), ("×", 1)):
+                return other
+            if (sign, constant) == ("×", 0):
+                return 0.0
         text = f"{_part(left, level)} {sign} {_part(right, level + (sign == '−'), True)}"
         return Worked(apply(float(left), float(right)), text, level)
 

@@ -6,20 +6,20 @@ from itertools import islice
 
 from sum21lib.grading.learners.actions import Decision
 from sum21lib.grading.learners.arithmetic import Worked, shown
-from sum21lib.grading.learners.fitting import Fit, share
+from sum21lib.grading.learners.fitting import Fit, fraction
 from sum21lib.grading.learners.record import NOWHERE, Cell, Record, Step
 from sum21lib.grading.learners.targets import Move, Replay, Style
-from sum21lib.grading.learners.updates import REPEATED, SINGLE, SKIPPED, Reader, Update
+from sum21lib.grading.learners.updates import REPEATED, SINGLE, SKIPPED, Update, UpdateReader
 
 SAMPLE, STEPS_SHOWN = 600, 6
-Law = Callable[[Update], float]
+Schedule = Callable[[Update], float]
 """The step size that a learner meant an update to have."""
 
 
-def usual_sizes(record: Record, style: Style) -> tuple[float, list[Law]]:
+def usual_sizes(record: Record, style: Style) -> tuple[float, list[Schedule]]:
     """The simple step sizes, the likeliest first, and the share of the updates that have it."""
-    updates = [*islice(Reader(record, style), SAMPLE)]
-    sizes = [update for update in updates if update.is_sharp and update.alpha < 1 + update.error]
+    updates = [*islice(UpdateReader(record, style), SAMPLE)]
+    sizes = [update for update in updates if update.is_precise and update.alpha < 1 + update.error]
     by_episode: dict[int, Counter[float]] = defaultdict(Counter)
     for update in sizes:
         by_episode[update.episode][float(f"{update.alpha:.9g}")] += 1
@@ -29,61 +29,64 @@ def usual_sizes(record: Record, style: Style) -> tuple[float, list[Law]]:
         [(alpha, times)] = by_episode[update.episode].most_common(1) or [(0, 0)]
         return alpha if times > 2 else constant
 
-    laws: list[Law] = [
+    schedules: list[Schedule] = [
         lambda update: 1 / max(update.counts[0], 1),
         lambda update: 1 / max(update.counts[1], 1),
         lambda update: constant,
         of_the_episode,
     ]
-    shares = {law: share(updates, lambda u: u.kind == SINGLE and u.has(law(u))) for law in laws}  # noqa: B023
-    return max(shares.values()), sorted(laws, key=lambda law: -shares[law])
+
+    def following(schedule: Schedule) -> float:
+        return fraction(updates, lambda each: each.kind == SINGLE and each.has(schedule(each)))
+
+    fractions = {schedule: following(schedule) for schedule in schedules}
+    return max(fractions.values()), sorted(schedules, key=lambda schedule: -fractions[schedule])
 
 
 def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:
     """A wrong update may pass for a small step, so that only the next one shows as a rise."""
     assert right.wrong
-    how_usual, laws = usual_sizes(record, (mistaken or right).style)
+    how_usual, schedules = usual_sizes(record, (mistaken or right).style)
     meant = {each.place: each.alpha for each in mistaken.sizes} if mistaken else {}
     latest: dict[Cell, float] = {}
     is_past = False
-    for update in Reader(record, right.style):
+    for update in UpdateReader(record, right.style):
         alphas = [meant[update.place]] if update.place in meant else []
         if not alphas and how_usual > 0.3:
-            alphas = [law(update) for law in laws]
+            alphas = [schedule(update) for schedule in schedules]
         near = any(abs(update.alpha - alpha) <= update.error + 1e-3 * alpha for alpha in alphas)
         is_usual = update.kind == SINGLE and near
         odd = update.kind == SINGLE and alphas and not update.guessed
         is_past |= update == right.wrong
         if not is_usual and (odd or (is_past and update.kind != REPEATED)):
-            usual = latest.get(update.owner, laws[0](update))
+            usual = latest.get(update.owner, schedules[0](update))
             return wrong_update(record, right.style, update, alphas[0] if alphas else usual)
-        if update.is_sharp:
+        if update.is_precise:
             latest[update.owner] = update.alpha
-    return wrong_update(record, right.style, right.wrong, laws[0](right.wrong))
+    return wrong_update(record, right.style, right.wrong, schedules[0](right.wrong))
 
 
 def wrong_update(record: Record, style: Style, update: Update, alpha: float) -> list[str]:
-    name, (old, new) = _entry(record, update.cell), _told_apart(update.old, update.new)
-    moves = _worked_moves(record, style, update)
-    own = [move for move in moves if move.cell == update.cell]
-    result = f"it stayed {old}" if update.new == update.old else f"it became {new}"
+    old, new = _told_apart(update.old, update.new)
+    own = [move for move in _worked_moves(record, style, update) if move.cell == update.cell]
     if not own:
-        should = f"{name} should stay {old}, but {result}."
+        should = f"stay {old}"
     elif len(own) == 1 or update.kind == SKIPPED:
         target = own[0].targets()[0]
         change = target - Worked(update.old) if own[0].change is None else own[0].change
         value = Worked(update.old) + Worked(alpha) * change
         right, new = _told_apart(value, update.new)
-        result = f"it stayed {new}" if update.new == update.old else f"it became {new}"
-        should = f"{name} should become {getattr(value, 'text', old)} = {right}, but {result}."
+        should = f"become {getattr(value, 'text', old)} = {right}"
     else:
         aims = ", ".join(shown(move.targets()[0]) for move in own[:STEPS_SHOWN])
-        should = f"{name} should move from {old} towards {aims} in turn, but {result}."
+        should = f"move from {old} towards {aims} in turn"
+    did = "stayed" if update.new == update.old else "became"
+    sentence = f"{_entry(record, update.cell)} should {should}, but it {did} {new}."
     played = [
         t for t in range(update.t + 1) if record.episodes[update.episode][t].s == update.cell[0]
     ]
     first = own[0].tau if own and style.method != "backward-sarsa" else (played or [update.t])[-1]
-    return [_steps(record, update.episode, first, update.t), should, *_lines(record, update)]
+    return [_steps(record, update.episode, first, update.t), sentence, *_lines(record, update)]
 
 
 def _told_apart(one: float, other: float) -> tuple[str, str]:
@@ -114,20 +117,20 @@ def _worked_moves(record: Record, style: Style, update: Update) -> list[Move]:
 
 
 def _steps(record: Record, number: int, first: int, last: int) -> str:
-    episode, told = record.episodes[number], []
-    for step in episode[first : last + 1]:
-        told.append(
-            f"{_action(record, step.a)} in {record.states[step.s]}, reward {shown(step.reward)}"
-        )
+    episode = record.episodes[number]
+    told = [
+        f"{_action(record, step.a)} in state {record.states[step.s]}, reward {shown(step.reward)}"
+        for step in episode[first : last + 1]
+    ]
     if len(told) > STEPS_SHOWN:
         told[STEPS_SHOWN - 2 : -2] = [f"{len(told) - STEPS_SHOWN} more steps"]
     step = episode[last]
     if step.terminated:
-        end = "the end"
+        end = "then the episode ends"
     elif last == len(episode) - 1:
-        end = f"cut short in {record.states[step.after]}"
+        end = f"then the episode is cut short in state {record.states[step.after]}"
     else:
-        end = f"then {_action(record, episode[last + 1].a)} in {record.states[step.after]}"
+        end = f"then {_action(record, episode[last + 1].a)} in state {record.states[step.after]}"
     times = f"step {last + 1}" if first == last else f"steps {first + 1} to {last + 1}"
     return f"Episode {number + 1}, {times}: {'; '.join(told)}; {end}."
 
@@ -140,7 +143,7 @@ def _action(record: Record, a: int) -> str:
 def _entry(record: Record, cell: Cell) -> str:
     s, a = cell
     if s == NOWHERE:
-        return f"An entry of {record.name} for no state that was played"
+        return f"An entry of {record.name} that belongs to no visited state"
     half, a = divmod(a, record.width)
     name = record.name.split(" and ")[half if " and " in record.name and record.doubled else 0]
     state = record.states[s]

@@ -20,8 +20,8 @@ from sum21lib.grading.learners.updates import (
     SKIPPED,
     STRAY,
     UNEXPLAINED,
-    Reader,
     Update,
+    UpdateReader,
 )
 
 NO_STEP, MAX_GUESSES = 1e-7, 10
@@ -36,7 +36,7 @@ class Fit:
     wrong: Update | None = None
     """The first update that no sound step size accounts for."""
     sizes: list[Update] = field(default_factory=list)
-    """Those before it whose step size is sharp."""
+    """Those before it whose step size is precise."""
     repeated: int = 0
     unseen: int = 0
     """Changes whose target holds a value that is not known."""
@@ -60,13 +60,13 @@ class Fit:
 
 def fit(record: Record, style: Style) -> Fit:
     """It stops at the first update that shows the style to be wrong."""
-    reader = Reader(record, style)
+    reader = UpdateReader(record, style)
     found = _fit(record, reader, Fit(style))
     found.steps, found.unseen = reader.steps, reader.unseen
     return found
 
 
-def _fit(record: Record, reader: Reader, found: Fit) -> Fit:
+def _fit(record: Record, reader: UpdateReader, found: Fit) -> Fit:
     style, skipped = found.style, []
     highest: dict[Cell, float] = {}
     rise = uneven = None
@@ -89,12 +89,12 @@ def _fit(record: Record, reader: Reader, found: Fit) -> Fit:
             highest[update.owner] = min(most, highest.get(update.owner, 1))
             if update.episode != episode:
                 episode, low, high = update.episode, 0.0, inf
-            agreeing += update.is_sharp and high < inf
+            agreeing += update.is_precise and high < inf
             low, high = max(low, least), min(high, most)
             uneven = uneven or low > high
             if rise and uneven:
                 break
-            if update.is_sharp:
+            if update.is_precise:
                 found.sizes.append(update)
         elif update.kind in (STRAY, OUTSIDE):
             found.wrong = rise or update
@@ -112,12 +112,12 @@ def _fit(record: Record, reader: Reader, found: Fit) -> Fit:
         found.wrong = _odd_ending(record, found.sizes)
     elif not uneven or _are_averages(found.sizes):
         # Its step sizes are known, so several moves at once must come out exactly too.
-        sharp = {update.episode for update in found.sizes}
-        found.wrong = next((each for each in found.unexplained if each.episode in sharp), None)
+        precise = {update.episode for update in found.sizes}
+        found.wrong = next((each for each in found.unexplained if each.episode in precise), None)
     return found
 
 
-def has_a_law(sizes: Sequence[Update]) -> bool:
+def follows_a_schedule(sizes: Sequence[Update]) -> bool:
     """Whether the step sizes follow from the time, the episode or a count, as real ones do."""
     sizes = [update for update in sizes if not update.guessed]
     return any(not breach(sizes) for breach in _BREACHES)
@@ -131,7 +131,7 @@ def _odd_ending(record: Record, sizes: Sequence[Update]) -> Update | None:
         return None
     if not _rise(inner):
         return _rise(sizes)
-    if has_a_law(sure):
+    if follows_a_schedule(sure):
         return None
     return next((breach(sure) for breach in _BREACHES if not breach(inner)), None)
 
@@ -169,7 +169,7 @@ _BREACHES: list[Callable[[Sequence[Update]], Update | None]] = [
     _rise,
     partial(_disagreeing, lambda update: update.episode),
 ]
-"""Each gives the first update that breaks one law."""
+"""Each gives the first update that breaks one kind of schedule."""
 
 
 def _are_averages(sizes: Sequence[Update]) -> bool:
@@ -197,13 +197,13 @@ def step_size(sizes: Sequence[Update]) -> tuple[float | None, str]:
     """The constant if it is one, and in any case the step size in words."""
     sizes = [update for update in sizes if not update.guessed] or sizes
     first, last = sizes[0], sizes[-1]
-    sharpest = min(sizes, key=lambda update: update.error)
-    if all(update.has(sharpest.alpha) or sharpest.has(update.alpha) for update in sizes):
-        return float(f"{sharpest.alpha:.4g}"), f"α = {sharpest.alpha:.4g}"
-    if share(sizes, lambda update: any(update.has(1 / N) for N in update.counts if N)) > 0.9:
+    most_precise = min(sizes, key=lambda update: update.error)
+    if all(update.has(most_precise.alpha) or most_precise.has(update.alpha) for update in sizes):
+        return float(f"{most_precise.alpha:.4g}"), f"α = {most_precise.alpha:.4g}"
+    if fraction(sizes, lambda update: any(update.has(1 / N) for N in update.counts if N)) > 0.9:
         return None, "α = 1/N"
     return None, f"α from {first.alpha:.3g} to {last.alpha:.3g}"
 
 
-def share(sizes: Sequence[Update], holds: Callable[[Update], bool]) -> float:
+def fraction(sizes: Sequence[Update], holds: Callable[[Update], bool]) -> float:
     return sum(map(holds, sizes)) / max(len(sizes), 1)

@@ -9,17 +9,17 @@ from math import inf, isclose, isfinite, nan
 from typing import Any, NamedTuple
 
 from sum21lib.grading.learners import evidence, styles
-from sum21lib.grading.learners.fitting import Fit, fit, has_a_law, step_size
+from sum21lib.grading.learners.fitting import Fit, fit, follows_a_schedule, step_size
 from sum21lib.grading.learners.mistakes import mistakes
 from sum21lib.grading.learners.record import Cell, Episode, Record
 from sum21lib.grading.learners.targets import OFFLINE, Replay, Style
-from sum21lib.grading.learners.updates import STRAY, Reader
-from sum21lib.grading.learners.verdicts import FAILED, PASSED, UNCHECKED, MethodCheck
+from sum21lib.grading.learners.updates import STRAY, UpdateReader
+from sum21lib.grading.learners.verdicts import FAILED, PASSED, Claim, MethodCheck
 
-MIN_UPDATES, MIN_LOOKING_AHEAD = 15, 5
+MIN_UPDATES, MIN_BOOTSTRAPPED = 15, 5
 STEPS_TO_NAME, STEPS_TO_START, STEPS_TO_JUDGE = 60_000, 10, 2_000_000
 """Work, in steps replayed: what a name is worth, what any replay costs, and the limit."""
-MAX_NUMBERS, LEADERS = 16, 6
+MAX_NUMBERS, MAX_CANDIDATES = 16, 6
 ROUND_DISCOUNTS = (*(k / 100 for k in range(99, 49, -1)), 0.995, 0.999, 0.9999)
 OTHER_METHODS = (
     r"dyna|importance|weighted|off.?policy.{0,3}(mc|monte)|(mc|monte).{0,20}off.?policy|watkins"
@@ -29,15 +29,12 @@ OTHER_METHODS = (
 """Names of sound methods that we do not know, and so must not fail."""
 Numbers = Mapping[str, Sequence[float]]
 RARE = ("expected-sarsa", "nstep-sarsa", "forward-sarsa")
+"""Few students write these unless their names say so."""
 LETTERS = {"gamma": "γ", "lam": "λ", "n": "n"}
+Judgement = tuple[MethodCheck, Fit | None]
 
 
-class Judgement(NamedTuple):
-    check: MethodCheck
-    fit: Fit | None = None
-
-
-class Named(NamedTuple):
+class Diagnosis(NamedTuple):
     right: Fit
     mistaken: Fit
     """The same style with the mistakes, which explains everything."""
@@ -45,12 +42,10 @@ class Named(NamedTuple):
 
 
 class Judge:
-    def __init__(
-        self, record: Record, who: str, method: str | None, stated: Mapping[str, Any]
-    ) -> None:
-        """`stated` may hold the gamma, lam, n and traces that the learner must have."""
-        self.record, self.who, self.method, self.stated = record, who, method, stated
-        self.hints = [method] if method else styles.hinted(record.words)
+    def __init__(self, record: Record, claim: Claim) -> None:
+        self.record, self.claim = record, claim
+        self.method, self.stated = claim.method, claim.stated
+        self.hints = [claim.method] if claim.method else styles.hinted(claim.words)
         self.fits: dict[Style, Fit] = {}
         self.wrong_fits: list[Fit] = []
         self.steps = 0
@@ -59,14 +54,14 @@ class Judge:
         try:
             return self._judge()
         except TimeoutError:
-            return self._unchecked("its updates could be read in too many ways")
+            return self._unchecked("there are too many ways to read its updates")
 
     def _judge(self) -> Judgement:
         record, methods = self.record, styles.possible(self.record)
         if not record.written:
-            return self._unchecked("its table never changed in the play that was watched")
+            return self._unchecked("its table never changed while the check watched")
         if self.method and self.method not in methods:
-            keeps = "two tables" if record.doubled else "a V" if record.keeps_v else "one Q"
+            keeps = "two tables" if record.doubled else "a V" if record.keeps_v else "one Q table"
             return self._failure(self.method, [f"It keeps {keeps}, which that method does not."])
         found, named = self._search([self.method] if self.method else methods)
         if found and not named:
@@ -88,7 +83,7 @@ class Judge:
             return self._unchecked(doubt)
         shown = evidence.first_wrong(record, right, mistaken)
         if not all(map(isfinite, record.written)):
-            shown.append("Its table also comes to hold values that are not finite.")
+            shown.append("Some values in its table also become infinite or NaN.")
         return self._failure(right.style.method, shown, words, right)
 
     def _fit(self, style: Style) -> Fit:
@@ -97,7 +92,7 @@ class Judge:
             self.steps += self.fits[style].steps + STEPS_TO_START
         return self.fits[style]
 
-    def _search(self, methods: Sequence[str]) -> tuple[Fit | None, Named | None]:
+    def _search(self, methods: Sequence[str]) -> tuple[Fit | None, Diagnosis | None]:
         """First with the settings that it declares, then with any number that its code holds."""
         methods = sorted(methods, key=lambda name: [*self.hints, *methods].index(name))
         stages: list[Numbers] = [{}, self._all_numbers]
@@ -109,11 +104,11 @@ class Judge:
                 if found.style.method in {*RARE} - {*self.hints}:  # It can mimic another γ.
                     usual = [name for name in methods if name not in RARE]
                     found = self._right(self._styles(usual, self._all_numbers)) or found
-                return found, self._outdone(found)
+                return found, self._hidden_mistake(found)
             self.wrong_fits += [self.fits[style] for style in tried if self.fits[style].wrong]
-            if not numbers and (named := self._named(self._leaders(), of_settings=False)):
+            if not numbers and (named := self._diagnose(self._candidates(), of_settings=False)):
                 return None, named
-        return None, self._named(self._leaders())
+        return None, self._diagnose(self._candidates())
 
     def _right(self, candidates: Iterable[Style]) -> Fit | None:
         """The first style that explains everything, or else the one that leaves least open."""
@@ -131,9 +126,13 @@ class Judge:
     def _all_numbers(self) -> Numbers:
         """Without λ = 0 and n = 1, which would let a plainer method pass for a more general one."""
         numbers = self.record.numbers
-        shares = [x for x in numbers if 0 < x < 1][:MAX_NUMBERS]
+        fractions = [x for x in numbers if 0 < x < 1][:MAX_NUMBERS]
         lengths = [int(x) for x in numbers if 1 < x <= 1000 and x == int(x)][:MAX_NUMBERS]
-        return {"gamma": [1.0, *shares], "lam": [*shares, 1.0], "n": [*lengths, *range(2, 11)]}
+        return {
+            "gamma": [1.0, *fractions],
+            "lam": [*fractions, 1.0],
+            "n": [*lengths, *range(2, 11)],
+        }
 
     def _styles(
         self, methods: Sequence[str], numbers: Numbers, freely: bool = False
@@ -141,13 +140,13 @@ class Judge:
         """`freely` is without regard to what was stated."""
         record = self.record
         gammas, lams, ns = (self._values(name, numbers.get(name, ()), freely) for name in LETTERS)
-        for (rewards, blank), method, gamma in product(self._readings(), methods, gammas):
+        for (rewards, default), method, gamma in product(self._assumptions(), methods, gammas):
             if method not in OFFLINE or record.is_offline or method in self.hints[:1]:
                 for style in styles.ways(
                     record, method, gamma, lams, [*map(int, filter(None, ns))]
                 ):
                     if self._has_its_timing(style) and (freely or self._has_stated_traces(style)):
-                        yield style._replace(rewards=rewards, blank=blank)
+                        yield style._replace(rewards=rewards, default=default)
 
     def _values(self, name: str, others: Iterable[float] = (), freely: bool = False) -> list[Any]:
         if name in self.stated and not freely:
@@ -168,12 +167,14 @@ class Judge:
         wanted = self.stated.get("traces") if style.method == "backward-sarsa" else None
         return wanted is None or (wanted == "accumulating") == (style.traces == "accumulating")
 
-    def _readings(self) -> list[tuple[str, float]]:
+    def _assumptions(self) -> list[tuple[str, float]]:
         """Which rewards it may learn from, and what a missing entry may be worth."""
-        blank = self.record.blank
-        return [*product(["", *self.record.own_rewards], [nan] if blank is None else [blank, nan])]
+        default = self.record.default
+        return [
+            *product(["", *self.record.own_rewards], [nan] if default is None else [default, nan])
+        ]
 
-    def _outdone(self, found: Fit) -> Named | None:
+    def _hidden_mistake(self, found: Fit) -> Diagnosis | None:
         """A mistake may pass for a right method with other settings than those it declares."""
         style, declared = found.style, self.record.declared
         meant = None
@@ -186,18 +187,18 @@ class Judge:
             differs = not any(isclose(style.lam, lam) for lam in declared["lam"])
             if differs and (traced or style.method == "backward-sarsa"):
                 meant = style._replace(method="backward-sarsa", lam=declared["lam"][0])
-        named = self._named([self._fit(meant)]) if meant and self._fit(meant).wrong else None
+        named = self._diagnose([self._fit(meant)]) if meant and self._fit(meant).wrong else None
         return named if named and not named.mistaken.unexplained else None
 
-    def _leaders(self) -> list[Fit]:
+    def _candidates(self) -> list[Fit]:
         """The right styles that it may be meant to have: as it declares, and those that last."""
         declared = [each for each in self.wrong_fits if self._is_as_declared(each.style)]
-        lasting = sorted(self.wrong_fits, key=lambda each: -each.checked)[:LEADERS]
-        leaders = [*{id(each): each for each in [*declared, *lasting]}.values()]
+        lasting = sorted(self.wrong_fits, key=lambda each: -each.checked)[:MAX_CANDIDATES]
+        likely_fits = [*{id(each): each for each in [*declared, *lasting]}.values()]
         waits = self.hints[0] == "monte-carlo" if self.hints else self.record.is_offline
         if waits:  # It is no variety of Sarsa, whatever it does.
-            return [each for each in leaders if each.style.method in OFFLINE] or leaders
-        return leaders
+            return [each for each in likely_fits if each.style.method in OFFLINE] or likely_fits
+        return likely_fits
 
     def _is_as_declared(self, style: Style) -> bool:
         unusual = style.method == "expected-sarsa" and style.method not in self.hints
@@ -205,26 +206,26 @@ class Judge:
         agrees = all(not each or getattr(style, name) in each for name, each in values.items())
         return agrees and not unusual and style.delay != 1
 
-    def _named(self, leaders: list[Fit], of_settings: bool = True) -> Named | None:
+    def _diagnose(self, likely_fits: list[Fit], of_settings: bool = True) -> Diagnosis | None:
         """A mistake that explains everything. One `of_settings` is only another γ, λ or n."""
         limit = self.steps + STEPS_TO_NAME
-        for right in takewhile(lambda _: self.steps < limit, leaders):
+        for right in takewhile(lambda _: self.steps < limit, likely_fits):
             for mistake in mistakes(self.record, right.style, self.stated.get("traces")):
                 if of_settings or not mistake.is_of_settings:
                     mistaken = self._fit(mistake.made_in(right.style))
                     if self._explains(mistaken, right):
-                        return Named(right, mistaken, [mistake.words])
+                        return Diagnosis(right, mistaken, [mistake.words])
         return None
 
     def _explains(self, mistaken: Fit, right: Fit) -> bool:
         """Where the right style fails, the mistaken one must not get by on guesses."""
         exact = mistaken.is_exact and len(mistaken.unexplained) <= mistaken.repeated / 10
         exact = exact and mistaken.unseen <= mistaken.checked / 4
-        if not (exact and mistaken.checked >= MIN_UPDATES and has_a_law(mistaken.sizes)):
+        if not (exact and mistaken.checked >= MIN_UPDATES and follows_a_schedule(mistaken.sizes)):
             return False
         if right.wrong and right.wrong.place in {each.place for each in mistaken.unexplained}:
             return False
-        alphas = {each.place: each.alpha for each in Reader(self.record, right.style)}
+        alphas = {each.place: each.alpha for each in UpdateReader(self.record, right.style)}
         sure = [each for each in mistaken.sizes if not each.guessed]
         telling = [each for each in sure if not each.has(alphas.get(each.place, inf))]
         return len(telling) >= len(mistaken.sizes) - len(sure)
@@ -240,51 +241,53 @@ class Judge:
             return simple + 0.2 * (meant - 2 * strays - 3 * rare)
 
         best: dict[object, Fit] = {}
-        for each in self._leaders():
+        for each in self._candidates():
             kind = each.style.method, each.style.gamma, each.style.lam, each.style.shared
             best[kind] = max(best.get(kind, each), each, key=lambda each: each.checked)
         likely = sorted(
             best.values(), key=lambda each: (each.style.method not in self.hints[:1], -each.checked)
         )
-        return max(likely[: 2 * LEADERS], key=nearness)
+        return max(likely[: 2 * MAX_CANDIDATES], key=nearness)
 
     def _doubt(self, right: Fit, named: list[str]) -> str | None:
         """With no method stated, a learner fails only if it is clearly meant as one of ours."""
         if not named and self._has_own_last_rewards(right.style):
-            return "it seems to change the game's last reward, and not in a variable called reward"
+            return (
+                "it seems to change the game's last reward. Put the reward that it learns from "
+                "in a variable called reward"
+            )
         if self.method:
             return None
-        if other := re.search(OTHER_METHODS, self.record.words.lower()):
-            return f"its names speak of a method that cannot be checked ({other[0]})"
+        if other := re.search(OTHER_METHODS, self.claim.words.lower()):
+            return f"its name suggests a method that the check does not know ({other[0]})"
         if not named and _is_batched(self.record):
             return "it learns from several episodes at once, so its updates cannot be told apart"
         known = named or self.hints or evidence.usual_sizes(self.record, right.style)[0] > 0.2
         if known or (right.wrong and right.wrong.kind != STRAY):
             return None
-        return "its updates are like those of no method that can be checked; name the one it is"
+        return "its updates look like no method that the check knows. Say which it should be"
 
     def _has_own_last_rewards(self, style: Style) -> bool:
         """As many do on FrozenLake, where falling into a hole costs nothing."""
 
-        def at_end(replay: Replay, episode: Episode, t: int) -> list[float]:
+        def terminal_value(replay: Replay, episode: Episode, t: int) -> list[float]:
             return [nan if episode[t].changes and not episode[t].reward else 0.0]
 
         never_costs = all(step.reward >= 0 for step in self.record.steps)
-        return never_costs and not self._fit(style._replace(at_end=at_end)).wrong
+        return never_costs and not self._fit(style._replace(terminal_value=terminal_value)).wrong
 
     def _pass(self, found: Fit) -> Judgement:
         record, style = self.record, found.style
-        ahead = sum(update.looks_ahead for update in found.sizes) + found.repeated
-        if len(found.sizes) < MIN_UPDATES or ahead < MIN_LOOKING_AHEAD:
+        bootstrapped = sum(update.bootstraps for update in found.sizes) + found.repeated
+        if len(found.sizes) < MIN_UPDATES or bootstrapped < MIN_BOOTSTRAPPED:
             return self._unchecked(
-                f"its table changed too seldom to tell, {len(record.written):,} times in "
-                f"{len(record.steps):,} steps"
+                f"its table changed {len(record.written):,} times in {len(record.steps):,} steps, "
+                "which shows too little for a verdict"
             )
         constant, alpha = step_size(found.sizes)
         parameters = {name: getattr(style, name) for name in _settings_of(style)}
-        statement = (
-            f"{self.who} is {styles.title(record, style.method)} ({_spelt(style)}, {alpha})."
-        )
+        title = styles.title(record, style.method)
+        statement = f"{self.claim.who} is {title} ({_in_symbols(style)}, {alpha})."
         choices = [
             *_step_choices(found, constant, alpha),
             *styles.choices(style, found.repeated > 0),
@@ -294,7 +297,7 @@ class Judge:
         if len(choices) > 1:
             lines.append(f"Its choices: {'; '.join(choices)}.")
         if self.hints and style.method not in self.hints and style.method == "q-learning":
-            lines.append(f"Its name speaks of {styles.TITLES[self.hints[0]]}, which it is not.")
+            lines.append(f"Its name suggests {styles.TITLES[self.hints[0]]}, but it is not that.")
         if style.method == "td0" and not (self.hints or record.keeps_v):
             greedy = self._styles(["q-learning"], {"gamma": [style.gamma]})
             if any(self._fit(each).is_exact for each in greedy):
@@ -303,20 +306,18 @@ class Judge:
         if style.gamma not in declared and "gamma" not in self.stated:
             lines.append(f"It sets a discount of {declared[0]:g}, which these updates do not use.")
         parameters["alpha"] = constant or alpha.removeprefix("α ").removeprefix("= ")
-        return Judgement(
-            MethodCheck(PASSED, statement, lines, [], choices, style.method, parameters), found
-        )
+        return MethodCheck(PASSED, statement, lines, [], choices, style.method, parameters), found
 
     def _failure(
         self, method: str, lines: list[str], named: Sequence[str] = (), right: Fit | None = None
     ) -> Judgement:
-        settings = f" ({_spelt(right.style)})" if right else ""
-        statement = f"{self.who} is not {styles.title(self.record, method)}{settings}."
-        return Judgement(MethodCheck(FAILED, statement, lines, [*named], method=method), right)
+        settings = f" ({_in_symbols(right.style)})" if right else ""
+        statement = f"{self.claim.who} is not {styles.title(self.record, method)}{settings}."
+        return MethodCheck(FAILED, statement, lines, [*named], method=method), right
 
     def _unchecked(self, why: str) -> Judgement:
         meant = self.hints[0] if self.hints else None
-        return Judgement(MethodCheck(UNCHECKED, f"{self.who}: {why}.", method=meant))
+        return self.claim._replace(method=meant).unchecked(why), None
 
 
 def _is_batched(record: Record) -> bool:
@@ -335,7 +336,7 @@ def _settings_of(style: Style) -> list[str]:
     return ["gamma", *own.get(style.method, ())]
 
 
-def _spelt(style: Style) -> str:
+def _in_symbols(style: Style) -> str:
     return ", ".join(f"{LETTERS[name]} = {getattr(style, name):g}" for name in _settings_of(style))
 
 
@@ -349,7 +350,7 @@ def _step_choices(found: Fit, constant: float | None, alpha: str) -> list[str]:
 
 
 def _start(record: Record) -> list[str]:
-    values = {x for x in (*record.first.values(), record.blank) if x is not None and isfinite(x)}
+    values = {x for x in (*record.first.values(), record.default) if x is not None and isfinite(x)}
     if len(values) > 1:
         return ["a table that starts at various values"]
     return [f"a table that starts at {value:g}" for value in values if value]

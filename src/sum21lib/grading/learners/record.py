@@ -36,14 +36,14 @@ Episode = list[Step]
 
 
 class Values(dict[Cell, Any]):
-    """A table. `blank` stands for what a dictionary does not hold yet, and is NaN if unknown."""
+    """A table. `default` stands for what a dictionary does not hold yet, and is NaN if unknown."""
 
-    def __init__(self, known: Mapping[Cell, Any], blank: float) -> None:
+    def __init__(self, known: Mapping[Cell, Any], default: float) -> None:
         super().__init__(known)
-        self.blank = blank
+        self.default = default
 
     def __missing__(self, cell: Cell) -> Any:
-        return self.blank
+        return self.default
 
 
 @dataclass
@@ -57,14 +57,12 @@ class Record:
     keeps_v: bool = False
     """Whether it has one value for each state, which then stands under action 0."""
     doubled: bool = False
-    blank: float | None = None
+    default: float | None = None
     """None if the table has all its entries from the start."""
     declared: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """The values of the learner's variables for gamma, lam and n."""
     numbers: Sequence[float] = ()
     """All that its code holds, among which are any that have other names or none."""
-    words: str = ""
-    """The names of its functions and classes, which say what it is meant to be."""
 
     @property
     def width(self) -> int:

@@ -10,7 +10,8 @@ from typing import Any
 from sum21lib.control.methods import METHODS
 from sum21lib.grading.learners import targets
 from sum21lib.grading.learners.record import Episode, Record
-from sum21lib.grading.learners.targets import Ahead, Replay, Style
+from sum21lib.grading.learners.targets import Bootstrap, Replay, Style
+from sum21lib.support import checks
 
 TITLES = {
     "td0": "Sarsa",
@@ -48,6 +49,13 @@ LONGEST_DURING = 200
 USUAL_N0 = (100, 10, 50, 1000)
 
 
+def known_method(name: str | None) -> str | None:
+    if name is None:
+        return None
+    checks.choice("method", name, [*TITLES, *SYNONYMS, *PLANNERS])
+    return SYNONYMS.get(name, name)
+
+
 def title(record: Record, method: str) -> str:
     return PREDICTIONS.get(method, TITLES[method]) if record.keeps_v else TITLES[method]
 
@@ -68,7 +76,7 @@ def possible(record: Record) -> list[str]:
 def ways(
     record: Record, method: str, gamma: float, lams: Sequence[float], ns: Sequence[int]
 ) -> Iterator[Style]:
-    """The most usual first."""
+    """The right ways to write a method, the most usual first."""
     style = Style(method, targets.played, gamma)
     if method == "backward-sarsa":
         kinds = ("accumulating", "replacing", "exclusive")
@@ -92,34 +100,34 @@ def ways(
         if record.is_offline:
             timings += [(inf, "forwards"), (inf, "backwards")]
         for n in ns if method == "nstep-sarsa" else [1]:
-            for (delay, order), ahead in product(timings, _aheads(record, method)):
-                yield style._replace(ahead=ahead, n=n, delay=delay, order=order)
+            for (delay, order), bootstrap in product(timings, _bootstraps(record, method)):
+                yield style._replace(bootstrap=bootstrap, n=n, delay=delay, order=order)
 
 
-def _aheads(record: Record, method: str) -> Iterator[Ahead]:
+def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
     if method == "q-learning":
         yield targets.best
         if record.steps[0].legal:
             yield targets.best_legal
     elif method == "double-q":
-        yield targets.crossed
+        yield targets.double_q
     elif method == "expected-sarsa":
         epsilons: list[Any] = [(_constant, x) for x in record.declared.get("epsilon", ())]
-        shares = [x for x in record.numbers if 0 < x < 1]
+        fractions = [x for x in record.numbers if 0 < x < 1]
         # Some call the chance of the best action ε.
-        epsilons += [(_constant, x) for x in (*shares, *(1 - x for x in shares if x > 0.5))]
+        epsilons += [(_constant, x) for x in (*fractions, *(1 - x for x in fractions if x > 0.5))]
         if all("epsilon" in step.variables for step in record.steps):
             epsilons.append((_in_its_variables, nan))
         wholes = [*USUAL_N0, *(x for x in record.numbers if x > 1)]
         epsilons += [(_by_visits, N0) for N0 in dict.fromkeys(wholes)]
-        for spared, epsilon in product((False, True)[: record.width], epsilons):
+        for spared, epsilon in product([False, True] if record.width > 1 else [False], epsilons):
             yield _expected(*epsilon, spared)
     else:
         yield targets.played
 
 
 @cache
-def _expected(epsilon: Any, number: float, spared: bool) -> Ahead:
+def _expected(epsilon: Any, number: float, spared: bool) -> Bootstrap:
     """Made once, so that equal styles compare equal."""
     return partial(targets.expected, partial(epsilon, number), spared)
 
@@ -150,7 +158,7 @@ def choices(style: Style, revisits: bool) -> list[str]:
         found.append("returns from the values during the updates")
     if style.delay:
         found.append(f"updates {'one step late' if style.delay == 1 else 'after the episode'}")
-    if style.ahead is targets.best_legal:
+    if style.bootstrap is targets.best_legal:
         found.append("the best of the legal actions")
     if style.rewards:
         found.append(f"rewards of its own, in `{style.rewards.rpartition(' ')[2]}`")

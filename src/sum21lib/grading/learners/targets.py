@@ -14,7 +14,7 @@ from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Val
 OFFLINE = ("monte-carlo", "forward-sarsa")
 FADED = 0.01
 """A learner may drop a trace below this."""
-Ahead = Callable[["Replay", Episode, int], Sequence[float]]
+Bootstrap = Callable[["Replay", Episode, int], Sequence[float]]
 """Gives the value of what follows step t, or several of which the learner may have used any."""
 
 
@@ -22,7 +22,7 @@ class Style(NamedTuple):
     """One way to write a method, right or wrong. `styles.py` and `mistakes.py` list them."""
 
     method: str
-    ahead: Ahead
+    bootstrap: Bootstrap
     gamma: float
     lam: float = 0.0
     n: int = 1
@@ -39,9 +39,9 @@ class Style(NamedTuple):
     """The steps by which an update comes late; infinite for the end of the episode."""
     rewards: str = ""
     """The learner's own variable, if it changes the game's rewards."""
-    blank: float = 0.0
+    default: float = 0.0
     # The rest are mistakes.
-    at_end: Ahead | None = None
+    terminal_value: Bootstrap | None = None
     scale: float = 1.0
     last: float = 1.0
     """Factors on every reward, and on the last."""
@@ -66,7 +66,7 @@ class Replay:
 
     def __init__(self, record: Record, style: Style) -> None:
         self.record, self.style = record, style
-        self.Q = Values(record.first, style.blank)
+        self.Q = Values(record.first, style.default)
         self.E: dict[Cell, float] = {}
         self.played: Counter[Cell] = Counter()
         self.number: Callable[[float], float] = float
@@ -100,15 +100,17 @@ class Replay:
         reward = step.variables[style.rewards][-1] if style.rewards else step.reward
         return self.number(reward * style.scale * (style.last if step.terminated else 1))
 
-    def ahead(self, episode: Episode, t: int) -> Sequence[float]:
+    def bootstrap(self, episode: Episode, t: int) -> Sequence[float]:
         style, step = self.style, episode[t]
         if step.terminated:
-            return style.at_end(self, episode, t) if style.at_end else [self.number(0)]
+            return (
+                style.terminal_value(self, episode, t) if style.terminal_value else [self.number(0)]
+            )
         if t == len(episode) - 1 and "time limit" in style.faults:
-            return [self.number(0), *style.ahead(self, episode, t)]
+            return [self.number(0), *style.bootstrap(self, episode, t)]
         if step.after == NOWHERE or any(map(isnan, self.row(step.after))):
             return [nan]
-        return style.ahead(self, episode, t)
+        return style.bootstrap(self, episode, t)
 
     def _by_steps(self, episode: Episode, t: int) -> list[Move]:
         """Sections 6.1 to 6.7, and 7.2: time τ is updated n steps later, or at the end."""
@@ -123,7 +125,7 @@ class Replay:
 
         def targets(cell: Cell, tau: int) -> list[float]:
             end, found = min(tau + style.n, T), []
-            for G in self.ahead(episode, end - 1):
+            for G in self.bootstrap(episode, end - 1):
                 for k in range(end - 1, tau - 1, -1):
                     G = self.reward(episode, k) + self.gamma * G
                 found.append(G)
@@ -149,7 +151,7 @@ class Replay:
             times = sorted(latest.values())
         tails: Sequence[float] = [self.number(0)]
         if style.bootstraps_cut and not episode[-1].terminated:
-            tails = self.ahead(episode, len(episode) - 1)
+            tails = self.bootstrap(episode, len(episode) - 1)
         before = [self._returns(episode, tail) for tail in tails]
         carried: dict[int, float] = {}
 
@@ -183,7 +185,7 @@ class Replay:
 
     def _one_back(self, episode: Episode, t: int, G: float) -> float:
         if (lam := self.style.lam) != 1:
-            G = self.number(1 - lam) * self.ahead(episode, t)[0] + self.number(lam) * G
+            G = self.number(1 - lam) * self.bootstrap(episode, t)[0] + self.number(lam) * G
         return self.reward(episode, t) + self.gamma * G
 
     def _by_late_traces(self, episode: Episode, t: int) -> list[Move]:
@@ -214,7 +216,7 @@ class Replay:
         if "current" in faults:
             used = {now: used[now]}
         reward, gamma = self.reward(episode, t), self.gamma
-        goals = [reward + gamma * value for value in self.ahead(episode, t)]
+        goals = [reward + gamma * value for value in self.bootstrap(episode, t)]
         may_drop = t == len(episode) - 1 and not episode[t].terminated
 
         def move(cell: Cell, trace: float) -> Move:
@@ -243,7 +245,7 @@ def best_legal(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
     return [max([row[a] for a in episode[t].legal] or row)]
 
 
-def crossed(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
+def double_q(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
     """Double Q-learning's: one table chooses, and the other gives the value."""
     own, other = replay.row(episode[t].after), replay.row(episode[t].after, other=True)
     return [*dict.fromkeys(value for q, value in zip(own, other, strict=True) if q == max(own))]

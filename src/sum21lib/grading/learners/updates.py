@@ -9,10 +9,11 @@ from sum21lib.grading.learners.record import Cell, Episode, Record
 from sum21lib.grading.learners.targets import Move, Replay, Style
 
 SINGLE, STRAY, REPEATED, UNEXPLAINED, OUTSIDE, SKIPPED = range(6)
-"""One move of a cell; a change without a move; several moves at once, which step sizes that were
-seen before explain, or do not, or none could; an episode in which no move was made."""
-SHARP, CLOSE = 1e-3, 1e-6
-"""A step size that is known this closely, in proportion, is evidence; and equal to another."""
+"""The kinds of update. SINGLE is one move of a cell, and STRAY a change where no move was due.
+Several moves of a cell at once are REPEATED if step sizes that were seen before explain them,
+UNEXPLAINED if those do not, and OUTSIDE if none could. SKIPPED is an episode that made no move."""
+PRECISE, CLOSE = 1e-3, 1e-6
+"""Relative errors within which a step size counts as evidence, and as equal to another."""
 
 
 class Update(NamedTuple):
@@ -31,7 +32,7 @@ class Update(NamedTuple):
     """How often that pair has been updated, and played."""
     guessed: bool = False
     """Whether the target is one of several, and no step size that was seen before picked it."""
-    looks_ahead: bool = False
+    bootstraps: bool = False
     """Whether the target holds more than the last reward."""
 
     @property
@@ -39,8 +40,8 @@ class Update(NamedTuple):
         return self.episode, self.t, self.cell
 
     @property
-    def is_sharp(self) -> bool:
-        return self.kind == SINGLE and self.error < SHARP * self.alpha
+    def is_precise(self) -> bool:
+        return self.kind == SINGLE and self.error < PRECISE * self.alpha
 
     @property
     def roundest(self) -> float:
@@ -52,7 +53,9 @@ class Update(NamedTuple):
         return abs(self.alpha - alpha) <= self.error + 1e-9 * alpha
 
 
-class Reader:
+class UpdateReader:
+    """Replays a record in one style, and yields what each change of the table then amounts to."""
+
     def __init__(self, record: Record, style: Style) -> None:
         self.record, self.style, self.replay = record, style, Replay(record, style)
         self.relative, self.least = record.precision
@@ -61,6 +64,7 @@ class Reader:
         self.by_count: dict[int, float] = {}
         self.steps = self.unseen = 0
         self._misses = [0, 0, 0, 0]
+        """How often each guess of `_expected` has been wrong."""
         self.last: float | None = None
         """With `latest` for each pair, the step sizes that were seen before."""
 
@@ -179,9 +183,11 @@ class Reader:
         (alpha, error, target), guessed = readings[0], False
         if len(readings) > 1:
             (alpha, error, target), guessed = self._likeliest(readings, owner, counts)
-        ahead = abs(target - episode[move.tau].reward) > self._rounding(target, old)
+        bootstrap = abs(target - episode[move.tau].reward) > self._rounding(target, old)
         return [
-            Update(SINGLE, number, t, cell, old, new, alpha, error, owner, counts, guessed, ahead)
+            Update(
+                SINGLE, number, t, cell, old, new, alpha, error, owner, counts, guessed, bootstrap
+            )
         ]
 
     def _likeliest(
@@ -207,9 +213,9 @@ class Reader:
 
     def _remember(self, found: list[Update]) -> None:
         for update in found:
-            if update.is_sharp and not update.guessed:
+            if update.is_precise and not update.guessed:
                 for k, usual in enumerate(self._expected(update.owner, update.counts)):
-                    self._misses[k] += not (usual and abs(usual - update.alpha) < SHARP * usual)
+                    self._misses[k] += not (usual and abs(usual - update.alpha) < PRECISE * usual)
                 self.last = update.roundest
                 self.latest[update.owner] = self.by_count[update.counts[0]] = self.last
 

@@ -1,7 +1,8 @@
 """What a check answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 PASSED, FAILED, UNCHECKED = "passed", "failed", "could not check"
 STATUS = {PASSED: 0, FAILED: 1, UNCHECKED: 2}
@@ -42,6 +43,21 @@ class MethodCheck:
         return "\n".join([head, *(f"- {line}" for line in self.evidence)])
 
 
+class Claim(NamedTuple):
+    """What a learner is checked against."""
+
+    who: str
+    """How a verdict refers to it."""
+    method: str | None = None
+    stated: Mapping[str, Any] = {}
+    """The gamma, lam, n and traces that it must have, as far as the user has said."""
+    words: str = ""
+    """The names of its functions and classes, which hint at the method that it is meant to be."""
+
+    def unchecked(self, why: str) -> MethodCheck:
+        return MethodCheck(UNCHECKED, f"{self.who}: {why.rstrip('.')}.", method=self.method)
+
+
 @dataclass(frozen=True, repr=False)
 class HomeworkCheck:
     runs: list[MethodCheck]
@@ -66,18 +82,17 @@ class HomeworkCheck:
         """The keys of the run that decides come first, so that one run reads as its own check."""
         deciding = next(each for each in self._checks if each.verdict == self.verdict)
         parts = {"runs": [run.as_dict() for run in self.runs], "notes": self.notes}
-        return (
-            deciding.as_dict()
-            | parts
-            | {"game": None if self.game is None else self.game.as_dict()}
-        )
+        game = None if self.game is None else self.game.as_dict()
+        return deciding.as_dict() | parts | {"game": game}
 
     @classmethod
-    def from_dict(cls, told: dict[str, Any]) -> "HomeworkCheck":
+    def from_dict(cls, answer: dict[str, Any]) -> "HomeworkCheck":
         def check(each: dict[str, Any]) -> MethodCheck:
             return MethodCheck(**{name: each[name] for name in MethodCheck.__dataclass_fields__})
 
-        return cls([*map(check, told["runs"])], told["game"] and check(told["game"]), told["notes"])
+        return cls(
+            [*map(check, answer["runs"])], answer["game"] and check(answer["game"]), answer["notes"]
+        )
 
     @property
     def _checks(self) -> list[MethodCheck]:

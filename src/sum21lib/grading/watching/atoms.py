@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from enum import Enum
+from functools import cache
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -18,7 +19,7 @@ _ATOMS = {int, float, str, bool, type(None)}
 
 def attributes(value: Any) -> dict[str, Any]:
     """Those of an object or module of the student's own, or of a plain bag of settings."""
-    kind = type(value)
+    kind: type = type(value)
     if kind is ModuleType:
         return vars(value) if is_users(vars(value).get("__file__")) else {}
     if kind.__name__ in (SimpleNamespace.__name__, "Namespace"):
@@ -69,13 +70,7 @@ def parts(value: Any) -> Path:
     return tuple(found)
 
 
-_students: dict[type, bool] = {}
-
-
+@cache
 def _is_students(kind: type) -> bool:
-    if kind not in _students:
-        home = sys.modules.get(kind.__module__)
-        _students[kind] = (
-            home is None or kind.__module__ == "__main__" or is_users(vars(home).get("__file__"))
-        )
-    return _students[kind]
+    home = sys.modules.get(kind.__module__)
+    return home is None or kind.__module__ == "__main__" or is_users(vars(home).get("__file__"))

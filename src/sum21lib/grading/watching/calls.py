@@ -62,7 +62,7 @@ def with_time_limit(steps: list[Played]) -> list[Played]:
     ]
 
 
-class Hands:
+class Sum21Fields:
     """Where a student's Sum21 keeps the action, the sums and the reward, told by how they behave.
 
     The player's sum is what a hit changes by a card, and what the next call then starts from.
@@ -78,8 +78,8 @@ class Hands:
         )
         if len(hits) < MIN_HITS:
             raise LookupError
-        self.dealer = _best(self._cards(), lambda path: self._dealers_merit(path, hits))
-        if self._dealers_merit(self.dealer, hits) < 0.5:
+        self.dealer = _best(self._cards(), lambda path: self._dealer_score(path, hits))
+        if self._dealer_score(self.dealer, hits) < 0.5:
             raise LookupError
         shown = self.before[self.dealer]
         totals = [path for path in self.after if all(self.after[path][t] == shown[t] for t in hits)]
@@ -107,7 +107,7 @@ class Hands:
             if values != self.before[self.player]
         ]
 
-    def _dealers_merit(self, path: Path, hits: list[int]) -> float:
+    def _dealer_score(self, path: Path, hits: list[int]) -> float:
         """A hit leaves it as it is, as it does the player's first card, which is the first sum."""
         cards, sums = self.before[path], self.before[self.player]
         kept = sum(cards[t] == cards[t + 1] for t in hits) / len(hits)
@@ -132,11 +132,11 @@ class Hands:
             for t, ((dealer, _), following) in enumerate(pairwise(states))
         ]
         safe = [t for t in hits if not self.after[self.reward][t] and 1 < sums[t] < HIGHEST_SUM]
-        merits = {}
+        scores = {}
         for path, values in self.after.items():
-            for mark in (
-                (*{values[t] for t in safe[:1]}, Real) if values != self.before.get(path) else ()
-            ):
+            if values == self.before.get(path):
+                continue
+            for mark in (*{values[t] for t in safe[:1]}, Real):
                 says = [_is(value, mark) for value in values]
                 is_true = all(does for said, does in zip(says, follows, strict=False) if said)
                 if (
@@ -144,8 +144,8 @@ class Hands:
                     and (mark is None or path != self.reward)
                     and sum(says[t] for t in safe) > 0.9 * len(safe)
                 ):
-                    merits[path, mark] = isinstance(mark, bool), sum(says)
-        return max(merits, key=merits.__getitem__, default=None)
+                    scores[path, mark] = isinstance(mark, bool), sum(says)
+        return max(scores, key=scores.__getitem__, default=None)
 
     def read(self, calls: Sequence[Call]) -> list[Played]:
         """Without a flag, an episode goes on if the next call starts where a hit has led."""
@@ -184,7 +184,7 @@ def _whole(columns: dict[Path, list[Any]]) -> dict[Path, list[Any]]:
     }
 
 
-def _best(paths: Sequence[Path], merit: Callable[[Path], float]) -> Path:
+def _best(paths: Sequence[Path], score: Callable[[Path], float]) -> Path:
     if not paths:
         raise LookupError
-    return max(paths, key=merit)
+    return max(paths, key=score)

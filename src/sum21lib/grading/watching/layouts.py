@@ -66,7 +66,7 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
         values = sorted({path[0] for each in column for path in each.changed}, key=repr)
         found = [*_for_actions(values, actions)]
         for some in (_for_states(values, column, played), _for_squares(played)):
-            ranked = sorted(some, key=lambda index: -_merit(Layout((index,)), column, played))
+            ranked = sorted(some, key=lambda index: -_score(Layout((index,)), column, played))
             found += ranked[:KEPT]
         if len(values) == 2:
             found.append(Index(partial(_always, tuple(values)), frozenset([HALF])))
@@ -75,7 +75,7 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
     layouts = [each for each in layouts if _tells_states_apart(each, played)]
     # A learner that only ever updates one action has a Q all the same.
     with_action = [each for each in layouts if each.uses(ACTION)]
-    best = max(with_action or layouts, key=lambda each: _merit(each, samples, played), default=None)
+    best = max(with_action or layouts, key=lambda each: _score(each, samples, played), default=None)
     if best is None:
         return None
     known = {path for pair in played for path in best.paths(*pair)}
@@ -83,7 +83,7 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
     return best if sum(path in known for path in changed) >= GOOD * len(changed) else None
 
 
-def _merit(layout: Layout, samples: list[Sample], played: set[Pair]) -> float:
+def _score(layout: Layout, samples: list[Sample], played: set[Pair]) -> float:
     paths = {pair: layout.paths(*pair) for pair in played}
     owners: dict[Path, set[Pair]] = {}
     for pair in played:

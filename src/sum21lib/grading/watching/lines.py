@@ -9,7 +9,7 @@ from typing import Any
 from sum21lib.support import usercode
 
 
-class Lines:
+class LineTracer:
     """A local trace function. `look` gives a value that differs once the table has changed."""
 
     def __init__(self, look: Callable[[], Any]) -> None:
@@ -17,7 +17,7 @@ class Lines:
         self.found: list[str] = []
         self._running: dict[FrameType, int] = {}
 
-    def follow(self, frame: FrameType) -> "Lines":
+    def follow(self, frame: FrameType) -> "LineTracer":
         self._running[frame] = frame.f_lineno
         frame.f_trace = self
         return self
@@ -27,7 +27,7 @@ class Lines:
             frame.f_trace = None
         return self.found
 
-    def __call__(self, frame: FrameType, event: str, _: Any) -> "Lines":
+    def __call__(self, frame: FrameType, event: str, _: Any) -> "LineTracer":
         code, line = frame.f_code, self._running[frame]
         self._running[frame] = frame.f_lineno
         if line in _stores(code) and (now := self.look()) != self.seen:

@@ -13,7 +13,7 @@ EPISODE_SECONDS = 0.2
 """How long an episode may go on before it is broken off too."""
 
 
-class Loops(ast.NodeTransformer):
+class LoopBreaker(ast.NodeTransformer):
     """Rewrites each loop to ask, at the top of each turn, whether it should stop."""
 
     def __init__(self) -> None:

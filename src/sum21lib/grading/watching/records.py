@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Step
 from sum21lib.grading.watching.atoms import Path, parts
-from sum21lib.grading.watching.calls import Call, Hands, Played, with_time_limit
+from sum21lib.grading.watching.calls import Played, Sum21Fields, with_time_limit
 from sum21lib.grading.watching.layouts import ACTION, HALF, Layout, Pair, Sample, find_layout
-from sum21lib.grading.watching.runs import Gap, Run
+from sum21lib.grading.watching.runs import Gap, WatchedRun
 from sum21lib.grading.watching.tables import Entries
 from sum21lib.grading.watching.variables import Place
 
@@ -31,41 +31,43 @@ class Play(NamedTuple):
     """False if the game marks no end, and pays when a right one would not."""
 
 
-class Reading(NamedTuple):
+class Interpretation(NamedTuple):
+    """A record of a run, and the guesses that it rests on."""
+
     record: Record
     places: tuple[Place, ...]
     layout: Layout
     play: Play
 
 
-def plays(run: Run, calls: Sequence[Call]) -> Iterator[Play]:
-    """The likelier first."""
+def plays(run: WatchedRun) -> Iterator[Play]:
+    """As Gymnasium's, and as a student's own Sum21, the likelier first."""
+    calls = [gap.call for gap in run.stretch.gaps]
     steps = [call.played for call in calls if call.played and call.played.state is not None]
     usual = []
     if steps and len(steps) == len(calls) and len({len(parts(step.state)) for step in steps}) == 1:
         count = getattr(getattr(run.game, "action_space", None), "n", 0)
         actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
         actions = range(count) if {*actions} <= {*range(count)} else actions
-        usual = [
-            Play(
-                with_time_limit(steps) if calls[0].before else steps, actions, [*map(str, actions)]
-            )
-        ]
+        steps = with_time_limit(steps) if calls[0].before else steps
+        usual = [Play(steps, actions, [*map(str, actions)])]
     with suppress(LookupError):
-        hands = Hands(calls)
-        steps = hands.read(calls)
+        fields = Sum21Fields(calls)
+        steps = fields.read(calls)
         actions = sorted({step.action for step in steps}, key=repr)
-        names = ["hit" if action == hands.hit else "stick" for action in actions]
+        names = ["hit" if action == fields.hit else "stick" for action in actions]
         dealt = [step.state[1] for step in steps if step.begins]
         if sum(total > 11 for total in dealt) > len(dealt) / 4:  # It may be Blackjack, with aces.
             yield from usual
-        hits = [step for step in steps[:-1] if step.action == hands.hit and step.terminated]
-        sure = bool(hands.flag) or all(step.reward < 0 for step in hits)
+        hits = [step for step in steps[:-1] if step.action == fields.hit and step.terminated]
+        sure = bool(fields.flag) or all(step.reward < 0 for step in hits)
         yield Play(steps, actions, names, is_sure=sure)
     yield from usual
 
 
-def readings(run: Run, play: Play, places: Sequence[Place]) -> Iterator[Reading]:
+def interpretations(
+    run: WatchedRun, play: Play, places: Sequence[Place]
+) -> Iterator[Interpretation]:
     """One for each table whose layout can be told, and one for each two that take turns."""
     stretch = run.stretch
     groups: list[tuple[Place, ...]] = [(place,) for place in places]
@@ -88,7 +90,8 @@ def readings(run: Run, play: Play, places: Sequence[Place]) -> Iterator[Reading]
             if not stretch.from_the_start and len(record.episodes) > 1:
                 _drop_first_episode(record)
             record.name = " and ".join(_short_name(run.names[place]) for place in group)
-            yield Reading(record, group, layout, play)
+            record.declared, record.numbers = run.declared, run.numbers
+            yield Interpretation(record, group, layout, play)
 
 
 def _joined(group: tuple[Place, ...], tables: dict[Place, Entries]) -> Entries:
@@ -101,7 +104,7 @@ def _joined(group: tuple[Place, ...], tables: dict[Place, Entries]) -> Entries:
     }
 
 
-def only_counts(run: Run, place: Place) -> bool:
+def only_counts(run: WatchedRun, place: Place) -> bool:
     """Whether it counts visits, whatever its name says."""
     return not any(_without_counts([gap.changes.get(place, {}) for gap in run.stretch.gaps]))
 
@@ -188,7 +191,7 @@ def _record(
     _forgive_low_hands(record)
     record.doubled = layout.uses(HALF)
     if len(known) > len(start):
-        record.blank = _blank(record, looked_up)
+        record.default = _default(record, looked_up)
     return _trimmed(record)
 
 
@@ -200,27 +203,24 @@ def _forgive_low_hands(record: Record) -> None:
         for s, state in enumerate(states)
         if isinstance(state, tuple) and len(state) == 3 and state[0] in range(12)
     }
-    written = (
-        cell
-        for episode in record.episodes
-        for step in episode
-        for cell, value in step.changes.items()
-        if value
-    )
+    changes = (step.changes for episode in record.episodes for step in episode)
+    written = (cell for each in changes for cell, value in each.items() if value)
     if low and not any(s in low for s, _ in written):
         record.first = {**record.first, **dict.fromkeys(product(low, range(record.width)), nan)}
 
 
-def _blank(record: Record, looked_up: dict[Cell, float]) -> float:
+def _default(record: Record, looked_up: dict[Cell, float]) -> float:
     """A dictionary's default. An entry that comes to be at that value has not changed."""
-    [(blank, _)] = Counter(looked_up.values() or record.first.values()).most_common(1) or [(0.0, 0)]
+    [(default, _)] = Counter(looked_up.values() or record.first.values()).most_common(1) or [
+        (0.0, 0)
+    ]
     known = {*record.first}
     for episode in record.episodes:
         for t, step in enumerate(episode):
-            kept = {c: value for c, value in step.changes.items() if c in known or value != blank}
+            kept = {c: value for c, value in step.changes.items() if c in known or value != default}
             known.update(step.changes)
             episode[t] = step._replace(changes=kept)
-    return blank
+    return default
 
 
 def _drop_first_episode(record: Record) -> None:
@@ -239,10 +239,10 @@ def _trimmed(record: Record) -> Record:
     return record
 
 
-def final_entries(run: Run, reading: Reading) -> Entries:
+def final_entries(run: WatchedRun, interpretation: Interpretation) -> Entries:
     if run.final is not None:
-        return _joined(reading.places, run.final)
-    entries = dict(_joined(reading.places, run.stretch.first))
+        return _joined(interpretation.places, run.final)
+    entries = dict(_joined(interpretation.places, run.stretch.first))
     for gap in run.stretch.gaps:
-        entries.update(_joined(reading.places, gap.changes))
+        entries.update(_joined(interpretation.places, gap.changes))
     return entries

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from numbers import Real
@@ -11,8 +11,8 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from sum21lib.grading.watching.calls import Call
-from sum21lib.grading.watching.lines import Lines
-from sum21lib.grading.watching.tables import Entries, Moves, NoTable, Table
+from sum21lib.grading.watching.lines import LineTracer
+from sum21lib.grading.watching.tables import ChangeCounter, Entries, NoTable, WatchedTable
 from sum21lib.grading.watching.variables import (
     EPSILONS,
     REWARDS,
@@ -30,6 +30,7 @@ MAX_STARTS, ENOUGH_TO_KEEP = 4, 300
 SMALLEST = 7
 """Anything with fewer entries is one row of a table, or none."""
 STEPS, CHANGES, ENDS = 2000, 1000, 5
+"""A run has shown enough after so many steps, changed entries and finished episodes."""
 SECONDS, LONGEST_SECONDS = 2.0, 10.0
 """Of the processor, so that a busy machine sees as much of a run."""
 IDLE_STEPS, IDLE_EPISODES = 300, 30
@@ -71,26 +72,29 @@ class Stretch:
         return moved
 
 
-class Run:
-    def __init__(self, frames: Frames, game: Any, table: str | None) -> None:
-        """`game` is what `step` belongs to, and `table` a name that the user gave."""
-        self.frames, self.game, self.table = frames, game, table
+class WatchedRun:
+    def __init__(
+        self, frames: Frames, game: Any, table: str | None, constants: Iterable[float]
+    ) -> None:
+        """`game` owns `step`, and `table` is a name that the user gave. `constants` may grow."""
+        self.frames, self.game, self.table, self._constants = frames, game, table, constants
         self.began, self.seconds = process_time(), 0.0
         self.calls: list[Call] = []
         self.steps = self.ends = self.paid_episodes = 0
-        self.lines: Lines | None = None
+        self.lines: LineTracer | None = None
         self.has_enough = self.was_cut = False
         self.follows_training = False
         """Whether an earlier run has filled its table, so that it is most likely evaluation."""
         self.error: BaseException | None = None
         self.final: dict[Place, Entries] | None = None
-        self.tables: dict[Place, Table] = {}
+        self.tables: dict[Place, WatchedTable] = {}
         self.names: dict[Place, list[str]] = {}
         self.holders: dict[Place, str] = {}
         """The class of the object that a table is an attribute of."""
         self.is_shared = False
         """Whether several agents take turns in it, each with its own table."""
         self._held: list[Any] = []
+        self._at_the_end: dict[Place, Any] | None = None
         self._was_remade = False
         self._is_named: dict[Place, bool] = {}
         self._stretches: list[Stretch] = []
@@ -103,11 +107,27 @@ class Run:
         """The one that shows most."""
         return max(self._stretches, key=lambda each: (each.changes, len(each.gaps)))
 
+    @property
+    def numbers(self) -> list[float]:
+        """All that its variables and its code hold, among which γ and λ may be."""
+        return [*filter(isfinite, dict.fromkeys([*self._numbers, *self._constants]))]
+
+    @property
+    def has_own_game(self) -> bool:
+        return bool(self.calls and self.calls[0].before)
+
+    @property
+    def overtime(self) -> float:
+        """The processor's seconds since its table was last looked at."""
+        return process_time() - self.began - self.seconds
+
     def is_satisfied(self) -> bool:
         """Whether it has shown enough, or is evidently no training."""
         stretch = self._stretches[-1]
         if not self.has_enough:
-            self.has_enough = self._is_ample(stretch) if stretch.changes else self._is_idle()
+            self.has_enough = (
+                self._has_shown_enough(stretch) if stretch.changes else self._is_idle()
+            )
         return self.has_enough
 
     def starts_filled(self) -> bool:
@@ -121,7 +141,8 @@ class Run:
             return False
         now = {place: place.read(frames) for place in self._fixed}
         if all(
-            not _is_a_share(now[place]) or now[place] == old for place, old in self._fixed.items()
+            not _is_a_fraction(now[place]) or now[place] == old
+            for place, old in self._fixed.items()
         ):
             return False
         for place in self._leading(self.stretch)[:1]:
@@ -132,7 +153,7 @@ class Run:
             return self._was_remade or back > 0.8 * len(touched) or len({*first.values()}) > 3
         return False
 
-    def _is_ample(self, stretch: Stretch) -> bool:
+    def _has_shown_enough(self, stretch: Stretch) -> bool:
         """The last steps of episodes matter most, and in some games they are rare at first."""
         steps, updates = len(stretch.gaps), max(stretch.changing.values())
         has_ended = self.ends >= ENDS or not self.calls[0].played
@@ -150,7 +171,7 @@ class Run:
 
     def _look_around(self) -> None:
         found = Variables(self.frames)
-        self.numbers = [*dict.fromkeys([*found.numbers.values()][::-1])]
+        self._numbers = [*found.numbers.values()][::-1]
         self.declared: dict[str, list[float]] = {}
         for place, setting in found.settings().items():
             self.declared.setdefault(setting, []).append(found.numbers[place])
@@ -182,9 +203,9 @@ class Run:
             self.tables = tables
             self._start_again()
 
-    def _open(self, place: Place, frames: Frames) -> Table | None:
+    def _open(self, place: Place, frames: Frames) -> WatchedTable | None:
         try:
-            return Table(place.read(frames))
+            return WatchedTable(place.read(frames))
         except NoTable:
             return None
 
@@ -217,7 +238,7 @@ class Run:
         leaders = self._stretches[-1].changes
         if leaders and not self.has_enough and self._traced[self._kind] < STEPS_TRACED:
             held = [place.read(self.frames) for place in self.learned(self._stretches[-1])]
-            self.lines, self._tracing_since = Lines(Moves(held)), process_time()
+            self.lines, self._tracing_since = LineTracer(ChangeCounter(held)), process_time()
             for frame in self.frames:
                 self.lines.follow(frame)
 
@@ -302,8 +323,14 @@ class Run:
             return [place for place in learned if self._is_named[place]]
         return learned
 
-    def hold_tables(self) -> dict[Place, Any]:
-        return {place: place.read(self.frames) for place in self.tables}
+    def hold_tables(self) -> None:
+        """Keep hold of them, since its frames will be gone when it has finished."""
+        if self._at_the_end is None:
+            self._at_the_end = {place: place.read(self.frames) for place in self.tables}
+
+    def take_final(self) -> None:
+        if self._at_the_end is not None and not self.was_cut:
+            self.final = {p: WatchedTable(held).entries for p, held in self._at_the_end.items()}
 
     def _read(self) -> dict[Place, Entries]:
         changes = {}
@@ -335,5 +362,5 @@ class Run:
         return at_random or back >= max(0.8 * len(touched), 3)
 
 
-def _is_a_share(value: Any) -> bool:
+def _is_a_fraction(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) <= 1

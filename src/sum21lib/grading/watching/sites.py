@@ -16,7 +16,7 @@ _METHODS = r"sarsa|^q|q.?learn|monte|^mc|^td|expect|double|replac|accum|first|ev
 class Key(NamedTuple):
     site: tuple[Any, ...]
     """For each frame, its code and the loop that it is in."""
-    kin: tuple[Any, ...]
+    family: tuple[Any, ...]
     """The same for all runs of one loop and one method, wherever they are started from."""
     settings: tuple[str, ...]
 
@@ -32,8 +32,8 @@ class Sites:
         if site not in self._places:
             self._places[site] = _telling(frames)
         labels, settings = self._places[site]
-        kin = site[-1], *(_label(place.read(frames)) for place in labels)
-        return Key(site, kin, tuple(repr(place.read(frames)) for place in settings))
+        family = site[-1], *(_label(place.read(frames)) for place in labels)
+        return Key(site, family, tuple(repr(place.read(frames)) for place in settings))
 
 
 @cache

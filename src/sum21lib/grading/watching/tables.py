@@ -21,7 +21,9 @@ class NoTable(Exception):
     """It holds something other than numbers."""
 
 
-class Table:
+class WatchedTable:
+    """A flat copy of a student's table, by the path to each entry."""
+
     def __init__(self, held: Any) -> None:
         self.entries: Entries = {}
         self._array = np.zeros(0)
@@ -71,11 +73,11 @@ class Table:
         return iter([entry for row in changed for entry in _entries(rows[row], parts(keys[row]))])
 
 
-class Moves:
+class ChangeCounter:
     """Counts the changes to some tables. An entry that a look-up makes is no change."""
 
     def __init__(self, held: list[Any]) -> None:
-        self._tables, self._count = [(Table(each), each) for each in held], 0
+        self._tables, self._count = [(WatchedTable(each), each) for each in held], 0
 
     def __call__(self) -> int:
         for table, held in self._tables:

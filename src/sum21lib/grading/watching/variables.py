@@ -12,6 +12,7 @@ from sum21lib.grading.watching.atoms import attributes
 from sum21lib.support.usercode import is_users
 
 DEEPEST, SMALL = 3, 30
+_OTHER_TABLES = ("DataFrame", "Tensor")
 _SETTINGS = {
     "gamma": r"(hyp|self)?_*(gamm?a|γ|discount(ing)?(_?(factor|rate))?)_*",
     "lam": (
@@ -85,10 +86,7 @@ class Variables:
             self.tables.get(self._places[id(value)], []).append(str(place))
             return
         self._places[id(value)] = place
-        if isinstance(value, dict | list | np.ndarray) or type(value).__name__ in (
-            "DataFrame",
-            "Tensor",
-        ):
+        if isinstance(value, dict | list | np.ndarray) or type(value).__name__ in _OTHER_TABLES:
             self.tables[place] = [str(place)]
         inside = attributes(value)
         if inside:

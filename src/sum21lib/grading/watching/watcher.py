@@ -15,7 +15,7 @@ from sum21lib.grading.watching.functions import (
     state_and_action,
     surroundings,
 )
-from sum21lib.grading.watching.runs import Frames, Run
+from sum21lib.grading.watching.runs import Frames, WatchedRun
 from sum21lib.grading.watching.sites import Key, Sites, loops_of
 from sum21lib.grading.watching.variables import constants
 from sum21lib.support.usercode import is_users
@@ -28,10 +28,10 @@ class Watcher:
     """Subclasses say which functions step, and what to do with a run that has shown enough."""
 
     def __init__(self, table: str | None = None) -> None:
-        self.runs: dict[Key, Run] = {}
-        self.numbers: dict[float, None] = {}
+        self.runs: dict[Key, WatchedRun] = {}
+        self._constants: dict[float, None] = {}
         """The constants in all code of the student's that has run."""
-        self.current: Run | None = None
+        self.current: WatchedRun | None = None
         self.last_step = perf_counter()
         self._table = table
         self._floor: FrameType | None = None
@@ -71,12 +71,12 @@ class Watcher:
     def is_learners(self, code: CodeType) -> bool:
         return is_users(code.co_filename)
 
-    def review(self, run: Run, frames: Frames) -> bool:
+    def review(self, run: WatchedRun, frames: Frames) -> bool:
         """Called before each step. False lets it pass unwatched."""
         return True
 
-    def on_new(self, run: Run, frames: Frames, kin: object) -> None:
-        """Runs of one `kin` are the same loop, with other numbers or called from elsewhere."""
+    def on_new(self, run: WatchedRun, frames: Frames, family: object) -> None:
+        """Runs of one `family` are the same loop, with other numbers or called from elsewhere."""
 
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
@@ -105,12 +105,12 @@ class Watcher:
     def _first_role(self, code: CodeType) -> int:
         role = self.role_of(code)
         if is_users(code.co_filename):
-            self.numbers.update(dict.fromkeys(constants(code)))
+            self._constants.update(dict.fromkeys(constants(code)))
             if role == OTHER and noted_names(code):
                 return LEARNS
         return role
 
-    def _noting(self, run: Run, lines: Any) -> Callable[..., Any]:
+    def _noting(self, run: WatchedRun, lines: Any) -> Callable[..., Any]:
         def on_event(frame: FrameType, event: str, result: Any) -> Any:
             if lines:
                 lines(frame, event, result)
@@ -200,13 +200,13 @@ class Watcher:
             caller = caller.f_back
         return frames[::-1]
 
-    def _goes_on(self, run: Run, frames: Frames, owner: Any) -> bool:
+    def _goes_on(self, run: WatchedRun, frames: Frames, owner: Any) -> bool:
         """Within one of Gymnasium's episodes, whichever line plays the step."""
         last, (_, is_reset) = run.calls[-1].played, self._states.get(id(owner), (None, True))
         same = owner is run.game and [*frames] == [*run.frames]
         return bool(same and last and not (is_reset or last.terminated or run.calls[-1].before))
 
-    def _run_for(self, frames: Frames, owner: Any) -> Run:
+    def _run_for(self, frames: Frames, owner: Any) -> WatchedRun:
         previous = self.current
         if previous and self._is_open and self._goes_on(previous, frames, owner):
             self._is_open = False
@@ -218,8 +218,8 @@ class Watcher:
             self._is_open = False
             previous.close_gap(frames if run is previous else None)
         if run is None or run.has_a_successor(frames):
-            run = self.runs[key] = Run(frames, owner, self._table)
-            self.on_new(run, frames, key.kin)
+            run = self.runs[key] = WatchedRun(frames, owner, self._table, self._constants)
+            self.on_new(run, frames, key.family)
         elif run is not previous and not run.has_enough:
             run.resume(frames)
         self.current = run

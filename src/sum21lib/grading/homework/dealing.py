@@ -9,10 +9,10 @@ from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.mdp import Game
 
-CLOSE, WIDE, WORN, LONG = 40, 200, 600, 1400
+NARROW_UNTIL, WIDE_UNTIL, FAMILIAR_UNTIL, SCRIPTED_EPISODES = 40, 200, 600, 1400
 """The episodes at which each stage ends. The first stays among a few states, so that pairs come
-back. The second roams. The third wears four states in, and the last mixes in fresh ones, so that
-the choice of actions shows."""
+back. The second roams. The third visits four states until they are familiar, and the last mixes in
+fresh ones, so that the choice of actions shows."""
 BLOCK, SAMPLES = 10, 100
 Outcome = tuple[Any, float, bool]
 
@@ -41,27 +41,28 @@ class Outcomes:
 outcomes = lru_cache(maxsize=4)(Outcomes)
 
 
-class Drill(GameProxy):
-    """Deals to one run of a learner, in a game whose episodes are brief."""
+class ScriptedGame(GameProxy):
+    """Deals to one run of a learner, in a game whose episodes are short."""
 
-    def __init__(self, game: Game, seed: int, reach: int) -> None:
-        """`reach` is the number of steps that a long episode should have."""
+    def __init__(self, game: Game, seed: int, longest: int) -> None:
+        """`longest` is the number of steps that a long episode should have."""
         super().__init__(game, seed)
-        self._outcomes, self._reach = outcomes(game), reach
+        self._outcomes, self._longest = outcomes(game), longest
+        self._chance = random.Random(f"cards {seed}")
         self._home: list[Any] = []
         self._episode, self._t, self._is_over = -1, 0, True
 
     def deal(self, rng: object = None) -> Any:
         self._plan()
         chance, starts = self._chance, self._outcomes.starts
-        if self._episode < CLOSE:
+        if self._episode < NARROW_UNTIL:
             return self._home[0]
-        if self._episode < WIDE:
+        if self._episode < WIDE_UNTIL:
             return chance.choice(starts)
         others = [
             s for s in self._outcomes.near(self._home[0]) if s in starts and s not in self._home
         ]
-        fresh = others and self._episode >= WORN and chance.random() < 0.5
+        fresh = others and self._episode >= FAMILIAR_UNTIL and chance.random() < 0.5
         return chance.choice(others if fresh else self._home)
 
     def step(self, state: Any, action: int, rng: object = None) -> Outcome:
@@ -81,36 +82,36 @@ class Drill(GameProxy):
     def _plan(self) -> None:
         self._episode, self._t, self._is_over = self._episode + 1, 0, False
         number, chance = self._episode, self._chance
-        self._length = chance.randint(2, self._reach) if number else 1
-        if number == WIDE or (number < CLOSE and not number % BLOCK):
+        self._length = chance.randint(2, self._longest) if number else 1
+        if number == WIDE_UNTIL or (number < NARROW_UNTIL and not number % BLOCK):
             first = chance.choice(self._outcomes.starts)
-            self._home = [first, *self._outcomes.near(first)[: 3 if number == WIDE else 2]]
-        self._lingers = number >= WIDE and chance.random() < 0.1
-        if number >= WIDE:  # Only a learner that has grown greedy goes on for long.
-            self._length = self._reach if self._lingers else min(self._length, 5)
+            self._home = [first, *self._outcomes.near(first)[: 3 if number == WIDE_UNTIL else 2]]
+        self._lingers = number >= WIDE_UNTIL and chance.random() < 0.1
+        if number >= WIDE_UNTIL:  # Only a learner that has grown greedy goes on for long.
+            self._length = self._longest if self._lingers else min(self._length, 5)
 
     def _choose(self, state: Any, action: int) -> Outcome:
         chance, stage, t = self._chance, self._episode, self._t
         going, ending = self._outcomes.of(state, action)
-        # Ending is good in half of the worn states, so that their best actions differ.
-        good = state in self._home[2:] if stage >= WIDE else t > 1 and chance.random() < 0.7
-        stops = t + 1 >= self._length or (stage >= WIDE and good and chance.random() < 0.5)
+        # Ending is good in half of the familiar states, so that their best actions differ.
+        good = state in self._home[2:] if stage >= WIDE_UNTIL else t > 1 and chance.random() < 0.7
+        stops = t + 1 >= self._length or (stage >= WIDE_UNTIL and good and chance.random() < 0.5)
         if ending and (stops or not going):
             rewards = [reward for _, reward, _ in ending]
             wanted = max(rewards) if good else min(rewards)
-            mixed = stage and chance.random() < (0.6 if CLOSE <= stage < WIDE else 0.2)
+            mixed = stage and chance.random() < (0.6 if NARROW_UNTIL <= stage < WIDE_UNTIL else 0.2)
             return chance.choice([each for each in ending if mixed or each[1] == wanted])
         home = [each for each in going if each[0] in self._home[: 2 if self._lingers else 4]]
-        roams = CLOSE <= stage < WIDE or (
+        roams = NARROW_UNTIL <= stage < WIDE_UNTIL or (
             state in self._home
-            and chance.random() < (0.4 if stage >= WORN else 0.2 * (stage < WIDE))
+            and chance.random() < (0.4 if stage >= FAMILIAR_UNTIL else 0.2 * (stage < WIDE_UNTIL))
         )
         return chance.choice(going if (roams and not self._lingers) or not home else home)
 
 
-def seat_for(game: Game, settings: Settings, seed: int) -> GameProxy:
+def proxy_for(game: Game, settings: Settings, seed: int) -> GameProxy:
     if game.brief and not game.live:
-        return Drill(game, seed, reach=max(8, min(settings.n, 20) + 4))
+        return ScriptedGame(game, seed, longest=max(8, min(settings.n, 20) + 4))
     if game.live:
         seed_live(game, seed)
     return GameProxy(game, seed)
