@@ -10,8 +10,8 @@ from time import process_time
 
 from sum21lib import check_method
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "grading"))
-from students import ALL, CHOICES, MISTAKES, student
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from grading.learners.students import ALL, CHOICES, MISTAKES, student
 
 CANCELLING = [{"one more", "one fewer"}, {"late", "early"}]
 
@@ -25,9 +25,7 @@ def tally(label: str, cases: list[tuple[str, tuple[str, ...], int]], right: bool
         slowest = max(slowest, process_time() - start)
         words = [MISTAKES[switch][1] for switch in switches if switch in MISTAKES]
         said = " ".join(result.likely_mistakes)
-        all_named = all(word in said for word in words) and len(result.likely_mistakes) == len(
-            words
-        )
+        all_named = len(result.likely_mistakes) == len(words) and all(x in said for x in words)
         judged, named = judged + (result.verdict == verdict), named + all_named
         if result.verdict != verdict or (len(words) == 1 and not all_named):
             print(f"  {method} {switches} seed {seed}: {result}".partition("\n")[0], flush=True)
@@ -38,9 +36,8 @@ def tally(label: str, cases: list[tuple[str, tuple[str, ...], int]], right: bool
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if sys.argv[1:] else 100)
     alone = [(method, switch) for switch, (methods, _) in MISTAKES.items() for method in methods]
-    tally(
-        "Alone", [(method, (switch,), seed) for seed, (method, switch) in enumerate(alone)], False
-    )
+    singles = [(method, (switch,), seed) for seed, (method, switch) in enumerate(alone)]
+    tally("Alone", singles, False)
     pairs = [
         (method, pair, 0)
         for method in ALL

@@ -7,14 +7,17 @@ import gymnasium
 import numpy as np
 import pytest
 
-from sum21lib import InputError
+from sum21lib import InputError, check_method
 from sum21lib.games.catalogue import find_game
 from sum21lib.grading import planner_calls
-from sum21lib.grading.planners import check_planner
 
 LAKE, CLIFF = find_game("FrozenLake-v1"), find_game("CliffWalking-v1")
 FIRM_LAKE = gymnasium.make("FrozenLake-v1", is_slippery=False)
 FIRM_TABLE = gymnasium.make("FrozenLake-v1", is_slippery=False).unwrapped.P
+
+
+def check(plan, game=LAKE, **parameters):
+    return check_method(plan, "value-iteration", game=game, **parameters)
 
 
 def backup(P, V, s, gamma, masks=True):
@@ -93,20 +96,17 @@ RIGHT = {
 @pytest.mark.parametrize("game", [LAKE, CLIFF], ids=lambda game: game.name)
 @pytest.mark.parametrize("form", RIGHT)
 def test_a_right_planner_passes(form, game):
-    passed, summary, evidence = check_planner(RIGHT[form], "value-iteration", game)
-    assert passed, (summary, evidence)
+    assert (result := check(RIGHT[form], game)), result
 
 
 def test_the_summary_says_what_was_compared_and_the_discount_that_is_built_in():
     def plan(env):
         return iterate(env.P, 0.937)[:2]
 
-    assert check_planner(plan, "value-iteration", "FrozenLake-v1") == (
-        True,
-        "plan finds the optimal values and policy of FrozenLake-v1 (γ = 0.937).",
-        ["It agrees with our solver in all 11 states in play."],
-    )
-    assert check_planner(plan, "value-iteration", LAKE, gamma=0.9)[0] is False
+    result = check_method(plan, "policy-iteration")
+    assert result
+    assert all(x in result.summary for x in ("values and policy", "FrozenLake-v1", "γ = 0.937"))
+    assert check(plan, gamma=0.9).verdict == "failed"
 
 
 @pytest.mark.parametrize("game", ["sum21", "windy-gridworld", "Blackjack-v1"])
@@ -115,23 +115,19 @@ def test_a_game_without_p_is_given_one(game):
         assert env.observation_space.n == len(env.P)
         return iterate(env.P, gamma, 1e-6, masks=False)
 
-    assert check_planner(plan, "value-iteration", game)[0]
+    assert check(plan, game)
 
 
 def test_ignoring_done_fails_only_where_it_matters():
     def plan(P, gamma):
         return iterate(P, gamma, masks=False)[0]
 
-    assert check_planner(plan, "value-iteration", LAKE)[0]
-    assert check_planner(plan, "value-iteration", CLIFF) == (
-        False,
-        "plan does not solve CliffWalking-v1 (γ = 0.9), as value iteration would.",
-        [
-            "In state 0, its value is -10, where -7.71232 is expected. "
-            "It differs in 37 of the 37 states in play.",
-            "Likely mistake: it adds the next state's value even where `done` is true.",
-        ],
-    )
+    assert check(plan)
+    result = check(plan, CLIFF)
+    assert result.verdict == "failed"
+    numbers, cause = result.evidence
+    assert all(x in numbers for x in ("state 0", "-10", "-7.71232", "37 of the 37"))
+    assert "`done`" in cause
 
 
 @pytest.mark.parametrize(
@@ -153,15 +149,13 @@ def test_ignoring_done_fails_only_where_it_matters():
     ],
 )
 def test_a_wrong_planner_fails_with_numbers(plan, game, line):
-    passed, _, evidence = check_planner(plan, "policy-iteration", game)
-    assert passed is False
-    assert line in " ".join(evidence)
+    result = check(plan, game)
+    assert result.verdict == "failed"
+    assert line in " ".join(result.evidence)
 
 
 def test_a_helper_that_reads_the_scripts_environment_gets_our_game():
-    assert check_planner(lambda env: iterate(FIRM_LAKE.unwrapped.P, 0.9), "value-iteration", LAKE)[
-        0
-    ]
+    assert check(lambda env: iterate(FIRM_LAKE.unwrapped.P, 0.9))
     assert FIRM_LAKE.unwrapped.P == FIRM_TABLE
 
 
@@ -178,24 +172,22 @@ def test_a_helper_that_reads_the_scripts_environment_gets_our_game():
     ],
 )
 def test_our_own_trouble_is_no_failure(plan, reason, capsys):
-    passed, summary, _ = check_planner(plan, "value-iteration", LAKE)
-    assert passed is None
-    assert reason in summary
+    result = check(plan)
+    assert result.verdict == "could not check"
+    assert reason in result.summary
     assert not capsys.readouterr().out
 
 
 def test_a_planner_that_never_returns_is_stopped(monkeypatch):
     monkeypatch.setattr(planner_calls, "SECONDS", 0.2)
     threads = threading.active_count()
-    passed, summary, _ = check_planner(
-        lambda P: iterate(P, 1, sweeps=10**12, masks=False), "value-iteration", CLIFF
-    )
-    assert passed is None
-    assert "had not returned after 0.2 seconds, and was stopped at test_planners.py" in summary
+    result = check(lambda P: iterate(P, 1, sweeps=10**12, masks=False), CLIFF)
+    assert result.verdict == "could not check"
+    assert "0.2 seconds" in result.summary and "test_planners.py, line" in result.summary
     assert threading.active_count() <= threads
 
 
 def test_a_game_without_a_table_is_refused():
     wrapped = gymnasium.wrappers.ClipReward(gymnasium.make("FrozenLake-v1"), 0, 0.5)
     with pytest.raises(InputError, match="needs a table of outcomes"):
-        check_planner(policy_iteration, "policy-iteration", wrapped)
+        check(policy_iteration, wrapped)

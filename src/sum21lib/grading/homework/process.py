@@ -69,9 +69,10 @@ def _run(request: Request, scratch: Path) -> Script:
     keep_python_here(loops)
     caches = filter(None, map(os.environ.get, ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")))
     confine([scratch, user_cache_path(), Path.home() / ".matplotlib", *map(Path, caches)])
-    watcher = ProgramWatcher(loops, request.table, request.step, request.finish)
+    seed = checks.seed(request.seed)
+    watcher = ProgramWatcher(loops, request.table, request.step, request.finish, seed)
     script = Script(file, watcher, as_main=not request.name)
-    with seeded(None, checks.seed(request.seed)):
+    with seeded(None, seed):
         script.run(request.finish)
     return script
 

@@ -1,7 +1,9 @@
 """Watch a student's own program: any step function, and any number of training runs."""
 
+import random
 import sys
 from collections import Counter
+from contextlib import suppress
 from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
@@ -35,6 +37,7 @@ class ProgramWatcher(Watcher):
         table: str | None = None,
         step: str | None = None,
         finish: bool = False,
+        seed: int = 0,
     ) -> None:
         """With `loops` it ends long runs, unless they are to `finish`."""
         super().__init__(table)
@@ -43,6 +46,7 @@ class ProgramWatcher(Watcher):
         self.unwatched = Counter[object]()
         """For each family, how many of its runs were passed over."""
         self.is_paused = False
+        self._seeds = random.Random(f"environments {seed}")
         self._grace, self._level = ALL_GRACE, 0
         self._ending: WatchedRun | None = None
         self._within: dict[WatchedRun, list[str]] = {}
@@ -58,17 +62,25 @@ class ProgramWatcher(Watcher):
         return OTHER if own else FOREIGN
 
     def is_game(self, frame: FrameType, owner: Any) -> bool:
-        if any(
-            kind.__name__ == "Env" and kind.__module__.startswith("gym")
-            for kind in type(owner).__mro__
-        ):
-            if self.loops and vars(owner.unwrapped).get("render_mode") == "human":
-                owner.unwrapped.render_mode = None  # It would draw each step, and wait.
-            return True
         is_reset = frame.f_code.co_name == "reset"
+        for kind in type(owner).__mro__:
+            if kind.__name__ == "Env" and kind.__module__.startswith("gym"):
+                if self.loops and vars(owner.unwrapped).get("render_mode") == "human":
+                    owner.unwrapped.render_mode = None  # It would draw each step, and wait.
+                if self.loops and is_reset:
+                    self._seed(owner, kind)
+                return True
         return usercode.is_users(frame.f_code.co_filename) and (
             not is_reset or hasattr(owner, self._step or "step")
         )
+
+    def _seed(self, env: Any, base: Any) -> None:
+        """So that a verdict can be repeated. A generator that is already there is left alone."""
+        with suppress(AttributeError, TypeError):  # The old gym takes no seed here.
+            if vars(env.action_space).get("_np_random") is None:
+                env.action_space.seed(self._seeds.getrandbits(32))
+            if vars(env.unwrapped).get("_np_random") is None:
+                base.reset(env.unwrapped, seed=self._seeds.getrandbits(32))
 
     def on_new(self, run: WatchedRun, frames: Frames, family: object) -> None:
         earlier = [

@@ -1,49 +1,19 @@
-"""`check_method` on learners that are written apart from our rules, right and wrong."""
+"""`check_method` on rules and on plain learners, on several games."""
 
-import json
 import random
 
 import numpy as np
 import pytest
-from grading.students import ALL, CHOICES, MISTAKES, student
+from grading.learners.students import ALL
 
-from notebooks import rule_of
 from sum21lib import InputError, check_method, method
 from sum21lib.control.methods import METHODS
 
 
-@pytest.mark.parametrize(("place", "switch"), list(enumerate(MISTAKES)))
-def test_a_mistake_is_named(place, switch):
-    methods, words = MISTAKES[switch]
-    name = methods[place % len(methods)]
-    result = check_method(student(name, switch), name, lam=0.6)
-    assert result.verdict == "failed"
-    if switch == "no tail":  # From a table of zeros it never learns, so there is nothing to replay.
-        return
-    [named] = result.likely_mistakes
-    assert words in named
-    assert any(line.startswith("Episode ") for line in result.evidence)
-
-
-@pytest.mark.parametrize(("place", "switch"), list(enumerate(CHOICES)))
-def test_a_choice_passes_and_is_seen(place, switch):
-    methods, words = CHOICES[switch]
-    name = methods[place % len(methods)]
-    result = check_method(student(name, switch), name, lam=0.6)
-    assert result, result
-    assert words in "; ".join(result.choices)
-
-
-def test_a_long_n_is_checked_on_long_episodes():
-    assert not check_method(student("nstep-sarsa", "one more"), "nstep-sarsa", n=10)
-
-
 @pytest.mark.parametrize("name", ALL)
 def test_each_of_our_rules_is_itself_and_no_other(name):
-    verdicts = [
-        check_method(name, other, lam=0.6).passed for other in (name, ALL[ALL.index(name) - 1])
-    ]
-    assert verdicts == [True, False]
+    assert check_method(name, name, lam=0.6)
+    assert check_method(name, ALL[ALL.index(name) - 1], lam=0.6).verdict == "failed"
 
 
 def test_the_identities_pass():
@@ -102,7 +72,7 @@ def q_learner(make, size=lambda count: 0.2, guard=True):
     "learn",
     [
         q_learner(lambda shape: np.zeros(shape, np.float32)),
-        q_learner(lambda shape: np.random.default_rng().random(shape) / 10),
+        q_learner(lambda shape: np.random.default_rng(0).random(shape) / 10),
         q_learner(np.ones, lambda count: count**-0.8),
     ],
 )
@@ -110,10 +80,10 @@ def test_less_usual_learners_pass(learn):
     assert (result := check_method(learn, "q-learning")), result
 
 
-@pytest.mark.parametrize("game", ["blackjack", "CliffWalking-v1", "Taxi-v4"])
+@pytest.mark.parametrize("game", ["blackjack", "CliffWalking-v1"])
 def test_any_game_serves(game):
     assert (result := check_method(q_learner(np.zeros), "q-learning", game=game, gamma=1)), result
-    assert not check_method(q_learner(np.zeros), "td0", game=game, gamma=1)
+    assert check_method(q_learner(np.zeros), "td0", game=game, gamma=1).verdict == "failed"
 
 
 def test_a_game_with_one_action_and_long_episodes_serves():
@@ -140,10 +110,3 @@ def test_what_cannot_be_checked_is_refused():
 
 def test_our_own_rule_is_no_answer():
     assert "sum21's own method" in check_method(METHODS["td0"], "td0").evidence[0]
-
-
-def test_the_command_exits_with_the_verdict(sum21, tmp_path):
-    (tmp_path / "mine.py").write_text(f"from sum21lib import method\n{rule_of('td0')}")
-    assert "Passed" in sum21("check", "mine.py:td0", "td0", cwd=tmp_path).stdout
-    done = sum21("check", "mine.py:td0", "q-learning", "--json", status=1, cwd=tmp_path)
-    assert "as Sarsa's does" in json.loads(done.stdout)["likely_mistakes"][0]

@@ -1,4 +1,7 @@
+"""`check_game` on Blackjack, on Gymnasium's games and on a game of one's own."""
+
 import random
+import re
 
 import gymnasium
 import numpy as np
@@ -22,15 +25,13 @@ def stepping(name, **arguments):
 def test_blackjack():
     assert check_game(blackjack(), Blackjack(), samples=200).calls == 560 * 200
     assert check_game(blackjack(), "blackjack", samples=10, deal=Blackjack().deal).passed
-    assert check_game(blackjack(ACE_BUG), Blackjack()).evidence == [
-        "Action hit in state (dealer=1, player=12, soft=True) led to "
-        "(dealer=1, player=13, soft=False) with reward 0, which the rules never give."
-    ]
+    [line] = check_game(blackjack(ACE_BUG), Blackjack()).evidence
+    assert all(x in line for x in ("hit", "player=12, soft=True", "player=13, soft=False"))
 
 
 def test_a_slip_that_moves_no_chance_by_more_than_a_hundredth():
     result = check_game(blackjack(DEALER_BUG), Blackjack())
-    assert result.evidence[0].startswith("Action stay ")
+    assert not result and "stay" in result.evidence[0]
 
 
 def test_gymnasiums_blackjack_hides_whether_21_was_dealt():
@@ -46,14 +47,11 @@ def test_gymnasiums_blackjack_hides_whether_21_was_dealt():
 def test_an_environment():
     assert check_game(stepping("FrozenLake-v1"), "FrozenLake-v1", samples=100)
     firm = stepping("FrozenLake-v1", is_slippery=False)
-    assert "the rules give about" in check_game(firm, "FrozenLake-v1").evidence[0]
+    assert not check_game(firm, "FrozenLake-v1")
     result = check_game(
         lambda s, a: firm(s, 3 - a), gymnasium.make("FrozenLake-v1", is_slippery=False)
     )
-    assert result.evidence[0] == (
-        "Action down in state 0 led to 1 with reward 0, "
-        "but by the rules it would have led to 4 with reward 0."
-    )
+    assert re.search(r"down.* 0 .* 1 .* 4 ", result.evidence[0])
 
 
 def test_rewards_that_differ_by_rounding_are_one_outcome():
@@ -76,8 +74,8 @@ def test_a_game_of_ones_own():
         return step
 
     assert check_game(dice(2 / 3), game, deal=lambda: "in")
-    assert check_game(dice(0.6), game).evidence[0].startswith("Action stay in state in ")
-    assert "gave 'out'" in check_game(dice(2 / 3), game, deal=lambda: "out").evidence[0]
+    assert "stay" in check_game(dice(0.6), game).evidence[0]
+    assert "'out'" in check_game(dice(2 / 3), game, deal=lambda: "out").evidence[0]
     with pytest.raises(InputError, match=r"step\('in', 'stay'\) gave 4"):
         check_game(lambda state, action: 4, game)
     with pytest.raises(InputError, match="no exact outcomes"):

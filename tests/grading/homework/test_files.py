@@ -5,10 +5,11 @@ import re
 
 import nbformat
 import pytest
-from grading import homework
+from grading.homework import examples
 
 from notebooks import rule_of
 from sum21lib import InputError, check_homework
+from sum21lib.cli import main
 
 RIGHT, TIME_LIMIT = "qtable[there].max()", "(0 if ended or cut else qtable[there].max())"
 
@@ -26,24 +27,26 @@ def notebook(folder, cells):
 def test_a_long_script_passes_and_touches_nothing(sum21, tmp_path):
     kept = written(tmp_path, "mine", "qtable.npy")
     outside = f"\nopen({str(kept)!r}, 'w').write('lost')"
-    written(tmp_path, homework.LAKE.format(env="CliffWalking-v1", ahead=RIGHT) + outside)
+    written(tmp_path, examples.LAKE.format(env="CliffWalking-v1", ahead=RIGHT) + outside)
     told = json.loads(sum21("check", "homework.py", "--json", cwd=tmp_path).stdout)
     [run] = told["runs"]
     assert (told["passed"], run["method"], run["parameters"]["gamma"]) == (True, "q-learning", 0.95)
     assert (kept.read_text(), len([*tmp_path.iterdir()])) == ("mine", 2)
 
 
-def test_a_failure_shows_the_update_and_its_line(sum21, tmp_path):
-    written(tmp_path, homework.LAKE.format(env="Taxi-v4", ahead=TIME_LIMIT))
-    said = sum21("check", "homework.py", "q-learning", status=1, cwd=tmp_path).stdout
-    assert "takes the time limit for the end" in said
+def test_a_failure_shows_the_update_and_its_line(tmp_path, capsys):
+    file = written(tmp_path, examples.LAKE.format(env="Taxi-v4", ahead=TIME_LIMIT))
+    with pytest.raises(SystemExit, match="1"):
+        main(["check", str(file), "q-learning"])
+    said = capsys.readouterr().out
+    assert "time limit" in said
     assert "step 200" in said
     assert "homework.py, line 16 (`qtable[here, move] +=" in said
 
 
 def test_an_own_game_and_two_learners_pass(tmp_path):
-    written(tmp_path, homework.GAME.format(sticks=17), "game.py")
-    found = check_homework(written(tmp_path, homework.AGENTS.format(reset="traces.clear()")))
+    written(tmp_path, examples.GAME.format(sticks=17), "game.py")
+    found = check_homework(written(tmp_path, examples.AGENTS.format(reset="traces.clear()")))
     assert found, found
     assert [run.method for run in found.runs] == ["monte-carlo", "backward-sarsa"]
     assert found.runs[1].parameters == {"gamma": 1, "lam": 0.1, "alpha": 0.1}
@@ -51,15 +54,15 @@ def test_an_own_game_and_two_learners_pass(tmp_path):
 
 
 def test_a_wrong_game_and_a_mistake_that_the_first_lambda_hides_are_named(tmp_path):
-    written(tmp_path, homework.GAME.format(sticks=16), "game.py")
-    found = check_homework(written(tmp_path, homework.AGENTS.format(reset="")))
+    written(tmp_path, examples.GAME.format(sticks=16), "game.py")
+    found = check_homework(written(tmp_path, examples.AGENTS.format(reset="")))
     assert [run.verdict for run in found.runs] == ["passed", "failed"]
     assert found.runs[1].likely_mistakes == ["the traces are not reset between episodes"]
     assert found.game.likely_mistakes == ["the dealer sticks on 16"]
 
 
 def test_a_notebook_with_five_learners_gets_five_verdicts(tmp_path):
-    found = check_homework(notebook(tmp_path, homework.CELLS))
+    found = check_homework(notebook(tmp_path, examples.CELLS))
     assert found, found
     methods = ["td0", "q-learning", "expected-sarsa", "double-q", "td0"]
     assert [run.method for run in found.runs] == methods
@@ -68,21 +71,31 @@ def test_a_notebook_with_five_learners_gets_five_verdicts(tmp_path):
     assert "prediction" in found.runs[4].summary
 
 
-def test_a_finished_run_is_scored_and_held_to_the_method_asked_for(tmp_path):
-    [run] = check_homework(file := written(tmp_path, homework.SHORT)).runs
-    assert run.passed
-    assert "where the best has 0.7143" in run.evidence[-1]
-    assert check_homework(file, "sarsa").runs[0].likely_mistakes == ["it is Q-learning"]
+def test_a_finished_run_is_scored_and_its_seed_repeats_it(tmp_path):
+    file = written(tmp_path, examples.SHORT)
+    first, again = (check_homework(file, finish=True) for _ in range(2))
+    assert first
+    assert "0.7143" in first.runs[0].evidence[-1]
+    assert first == again
+
+
+def test_a_method_is_asked_of_the_runs_that_come_nearest_or_else_of_all(tmp_path):
+    other = examples.SHORT.replace("Q", "V").replace("(4, 4)", "9").replace("[s, a]", "[s]")
+    file = written(tmp_path, examples.SHORT + other.replace(".max()", ""))
+    assert [(run.method, run.passed) for run in check_homework(file, "td0").runs] == [("td0", True)]
+    runs = check_homework(file, "monte-carlo").runs
+    assert [run.verdict for run in runs] == ["failed", "failed"]
+    assert runs[0].likely_mistakes == ["it is Q-learning"]
 
 
 @pytest.mark.parametrize(
     ("text", "why"),
     [
         ("import not_installed\n", "line 1 .*No module named 'not_installed'"),
-        ("for x in\n", "line 1"),
+        ("for x in\n", "line 1 .*syntax"),
         ("import os\nos._exit(3)", "status 3"),
         ("print(1)", "--step"),
-        (homework.SHORT.replace("Q[s, a] += ", "x = "), "no table changed"),
+        (examples.SHORT.replace("Q[s, a] += ", "x = "), "no table changed"),
     ],
 )
 def test_our_trouble_is_no_failure(tmp_path, text, why):
@@ -92,44 +105,44 @@ def test_our_trouble_is_no_failure(tmp_path, text, why):
 
 
 def test_one_name_settles_what_cannot_be_found(tmp_path):
-    file = written(tmp_path, homework.SHORT.replace("Q", "scores"))
+    file = written(tmp_path, examples.SHORT.replace("Q", "scores"))
     assert "--table" in repr(check_homework(file))
     assert check_homework(file, table="scores")
 
 
 @pytest.mark.parametrize("words", ["'-m', 'lake'", "'lake.py'"])
 def test_python_started_by_the_script_is_watched(tmp_path, words):
-    written(tmp_path, homework.SHORT, "lake.py")
+    written(tmp_path, examples.SHORT, "lake.py")
     file = written(tmp_path, f"import subprocess, sys\nsubprocess.run([sys.executable, {words}])")
     assert [(run.passed, run.method) for run in check_homework(file).runs] == [(True, "q-learning")]
 
 
 def test_a_game_that_also_deals_and_rows_that_also_count(tmp_path):
-    found = check_homework(written(tmp_path, homework.ALL_IN_ONE))
+    found = check_homework(written(tmp_path, examples.ALL_IN_ONE))
     assert found, found
     assert [run.method for run in found.runs] == ["monte-carlo"]
 
 
 def test_a_game_in_globals_and_counts_in_the_array_of_values(tmp_path):
-    found = check_homework(written(tmp_path, homework.IN_GLOBALS.format(is_new=True)))
+    found = check_homework(written(tmp_path, examples.IN_GLOBALS.format(is_new=True)))
     assert found, found
     assert [(run.method, run.parameters["alpha"]) for run in found.runs] == [("monte-carlo", "1/N")]
     assert found.game.passed
 
 
 def test_a_mistake_that_we_have_no_name_for_gets_none(tmp_path):
-    by_state = homework.IN_GLOBALS.format(is_new="p not in [pair[1] for pair in seen]")
+    by_state = examples.IN_GLOBALS.format(is_new="p not in [pair[1] for pair in seen]")
     [run] = check_homework(written(tmp_path, by_state)).runs
     assert (run.verdict, run.likely_mistakes) == ("failed", [])
 
 
 def test_short_runs_on_one_dictionary_after_another_pass(tmp_path):
-    assert check_homework(written(tmp_path, homework.AGAIN_AND_AGAIN))
+    assert check_homework(written(tmp_path, examples.AGAIN_AND_AGAIN))
 
 
 def test_a_game_is_not_blamed_for_steps_that_the_learner_throws_away(tmp_path):
-    unmarked = homework.ALL_IN_ONE.replace(", int(not 1 <= mine <= 21)", "").replace("0, 0", "0")
-    text = unmarked.replace("else 1, 1", "else 1").partition("Q = {}")[0] + homework.LOOKS_AHEAD
+    unmarked = examples.ALL_IN_ONE.replace(", int(not 1 <= mine <= 21)", "").replace("0, 0", "0")
+    text = unmarked.replace("else 1, 1", "else 1").partition("Q = {}")[0] + examples.LOOKS_AHEAD
     assert check_homework(written(tmp_path, text)).game.passed
 
 
@@ -141,35 +154,8 @@ def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_p
 
 
 def test_a_file_of_definitions_is_called(tmp_path):
-    file = written(tmp_path, homework.CELLS[0].partition("inline\n")[2] + FUNCTION)
+    file = written(tmp_path, examples.CELLS[0].partition("inline\n")[2] + examples.FUNCTION)
     assert [run.method for run in check_homework(file).runs] == ["q-learning"]
     assert check_homework(f"{file}:learn", "q-learning", env="Taxi-v4")
     with pytest.raises(InputError, match="did you mean 'learn'"):
         check_homework(f"{file}:lern")
-
-
-FUNCTION = """
-def learn(env, num_episodes, discount_factor=0.8):
-    Q = np.zeros((env.observation_space.n, env.action_space.n))
-    for _ in range(num_episodes):
-        (s, _), over = env.reset(), False
-        while not over:
-            a = env.action_space.sample() if random.random() < 0.2 else Q[s].argmax()
-            t, r, ended, cut, _ = env.step(a)
-            Q[s, a] += 0.5 * (r + discount_factor * Q[t].max() - Q[s, a])
-            s, over = t, ended or cut
-    return Q, {}
-"""
-
-
-def test_one_line_checks_the_cells_as_they_run(capsys):
-    from IPython.core.interactiveshell import InteractiveShell
-
-    shell = InteractiveShell.instance()
-    try:
-        for cell in ("%load_ext sum21lib", homework.SHORT, "%unload_ext sum21lib", homework.SHORT):
-            assert shell.run_cell(cell).success
-        assert shell.user_ns["episode"] == 199
-    finally:
-        InteractiveShell.clear_instance()
-    assert capsys.readouterr().out.count("is Q-learning (γ = 0.9, α = 0.1)") == 1

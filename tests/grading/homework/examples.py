@@ -261,3 +261,16 @@ for _ in range(2000):
         Q[tuple(s), a] += 0.1 * (r + (0 if over else Q[tuple(after), 0]) - Q[tuple(s), a])
         s = after
 """
+
+FUNCTION = """
+def learn(env, num_episodes, discount_factor=0.8):
+    Q = np.zeros((env.observation_space.n, env.action_space.n))
+    for _ in range(num_episodes):
+        (s, _), over = env.reset(), False
+        while not over:
+            a = env.action_space.sample() if random.random() < 0.2 else Q[s].argmax()
+            t, r, ended, cut, _ = env.step(a)
+            Q[s, a] += 0.5 * (r + discount_factor * Q[t].max() - Q[s, a])
+            s, over = t, ended or cut
+    return Q, {}
+"""
