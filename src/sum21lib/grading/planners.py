@@ -40,7 +40,10 @@ class Comparison(NamedTuple):
 
 
 def check_planner(function: Any, method: str, game: Any, gamma: float | None = None) -> MethodCheck:
-    """`gamma` goes to the function if it takes one, and otherwise says what it has built in."""
+    """Only the answer is compared, so ignoring `done` fails only where it changes the answer.
+
+    `gamma` goes to the function if it takes one, and otherwise says what it has built in.
+    """
     title = method.replace("-", " ")
     gamma = None if gamma is None else checks.real("gamma", gamma, 0, 1)
     function = usercode.load(function) if usercode.names_code(function) else function
