@@ -39,8 +39,8 @@ class CannotCheck(Exception):
     """Says why, as the end of a sentence about the planner."""
 
 
-class TooSlow(CannotCheck):
-    pass
+class TooSlow(Exception):
+    """As `CannotCheck`, but no further call is worth trying."""
 
 
 class Rescaling(NamedTuple):

@@ -1,7 +1,7 @@
 """Check value iteration or policy iteration against our solver."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +57,7 @@ def check_planner(function: Any, method: str, game: Any, gamma: float | None = N
     name = getattr(function, "__name__", "the function")
     try:
         return _Examination(Planner(function, game, gamma), game).verdict(name, method)
-    except CannotCheck as reason:
+    except (CannotCheck, TooSlow) as reason:
         return MethodCheck(UNCHECKED, f"{name} {reason}.", method=method)
 
 
@@ -114,14 +114,14 @@ class _Examination:
         return self._right_on(Rescaling(SCALE, SURVIVAL))
 
     def _right_on(self, rescaling: Rescaling) -> Comparison | None:
-        with _unless_it_refuses():
+        with suppress(CannotCheck):  # It may refuse probabilities that do not add up to 1.
             comparison = self._compare(self._tables(rescaling), rescaling.survival)
             return None if comparison.mismatches else comparison
         return None
 
     def _invents_value(self) -> bool:
         """Whether it has values where there are no rewards. Large rewards would drown those."""
-        with _unless_it_refuses():
+        with suppress(CannotCheck):
             readings = [each[0] for each in self._tables(NO_REWARDS) if each[0].kind != POLICY]
             sizes = [np.abs(_values(each)[self.counted]).max() for each in readings]
             return bool(min(sizes, default=0) * NO_REWARDS.scale > 10 * NO_REWARDS.survival)
@@ -267,17 +267,6 @@ class _Examination:
             return [Outcome(p, t if t in states else TERMINAL, r) for p, t, r, _ in rows[s][a]]
 
         return MDP.tabulate(outcomes, self.mdp.start, self.mdp.actions)
-
-
-@contextmanager
-def _unless_it_refuses() -> Iterator[None]:
-    """A planner need not accept a rescaled game, whose probabilities may not add up to 1."""
-    try:
-        yield
-    except TooSlow:
-        raise
-    except CannotCheck:
-        pass
 
 
 def _values(reading: AnswerTable) -> Floats:

@@ -88,9 +88,8 @@ class ProgramWatcher(Watcher):
             for each, origin in self.origins.items()
             if origin.family == family and each.stretch.changes
         ]
-        if len(earlier) >= MAX_OF_A_FAMILY or (
-            len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_FAMILY
-        ):
+        are_slow = len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_FAMILY
+        if len(earlier) >= MAX_OF_A_FAMILY or are_slow:
             run.has_enough = run.was_cut = True
             self.unwatched[family] += 1
         else:

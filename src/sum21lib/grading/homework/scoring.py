@@ -96,9 +96,8 @@ def final_score(
         entries, default = final_entries(run, interpretation), record.default or 0.0
 
         def value(state: Any, a: int) -> float:
-            return fmean(
-                [entries.get(path, default) for path in layout.paths(play.parts(state), a)]
-            )
+            paths = layout.paths(play.parts(state), a)
+            return fmean(entries.get(path, default) for path in paths)
 
         q = np.array([[value(state, a) for a in order] for state in game.states])
         policy, best = q.argmax(axis=1).reshape(game.mdp.shape), solve(game)

@@ -93,9 +93,7 @@ def exploration_test(made: list[Decision], epsilon: float | None, actions: int) 
         passed_up = [each for each in made if each.values[action] < max(each.values)]
         others = len(made) - len(passed_up) or len(made)
         if not explored[action] and explored.total() * len(passed_up) > 30 * actions * others:
-            never = (
-                f"In {len(passed_up)} choices where action {action} was worse, it never took it."
-            )
+            never = f"It never took action {action} in {len(passed_up)} choices where it was worse."
             return ExplorationTest(CLEAR, "its random actions leave one out", never, passed_up)
     # Each mistake also shows in the others' tests, but most in its own.
     tests = [_compare_choices(made, *test) for test in _SITUATIONS]

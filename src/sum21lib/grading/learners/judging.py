@@ -126,13 +126,9 @@ class Judge:
     def _all_numbers(self) -> Numbers:
         """Without λ = 0 and n = 1, which would let a plainer method pass for a more general one."""
         numbers = self.record.numbers
-        fractions = [x for x in numbers if 0 < x < 1][:MAX_NUMBERS]
+        small = [x for x in numbers if 0 < x < 1][:MAX_NUMBERS]
         lengths = [int(x) for x in numbers if 1 < x <= 1000 and x == int(x)][:MAX_NUMBERS]
-        return {
-            "gamma": [1.0, *fractions],
-            "lam": [*fractions, 1.0],
-            "n": [*lengths, *range(2, 11)],
-        }
+        return {"gamma": [1.0, *small], "lam": [*small, 1.0], "n": [*lengths, *range(2, 11)]}
 
     def _styles(
         self, methods: Sequence[str], numbers: Numbers, freely: bool = False
@@ -169,10 +165,8 @@ class Judge:
 
     def _assumptions(self) -> list[tuple[str, float]]:
         """Which rewards it may learn from, and what a missing entry may be worth."""
-        default = self.record.default
-        return [
-            *product(["", *self.record.own_rewards], [nan] if default is None else [default, nan])
-        ]
+        defaults = [nan] if self.record.default is None else [self.record.default, nan]
+        return [*product(["", *self.record.own_rewards], defaults)]
 
     def _hidden_mistake(self, found: Fit) -> Diagnosis | None:
         """A mistake may pass for a right method with other settings than those it declares."""
@@ -194,11 +188,11 @@ class Judge:
         """The right styles that it may be meant to have: as it declares, and those that last."""
         declared = [each for each in self.wrong_fits if self._is_as_declared(each.style)]
         lasting = sorted(self.wrong_fits, key=lambda each: -each.checked)[:MAX_CANDIDATES]
-        likely_fits = [*{id(each): each for each in [*declared, *lasting]}.values()]
+        candidates = [*{id(each): each for each in [*declared, *lasting]}.values()]
         waits = self.hints[0] == "monte-carlo" if self.hints else self.record.is_offline
         if waits:  # It is no variety of Sarsa, whatever it does.
-            return [each for each in likely_fits if each.style.method in OFFLINE] or likely_fits
-        return likely_fits
+            return [each for each in candidates if each.style.method in OFFLINE] or candidates
+        return candidates
 
     def _is_as_declared(self, style: Style) -> bool:
         unusual = style.method == "expected-sarsa" and style.method not in self.hints
@@ -206,10 +200,10 @@ class Judge:
         agrees = all(not each or getattr(style, name) in each for name, each in values.items())
         return agrees and not unusual and style.delay != 1
 
-    def _diagnose(self, likely_fits: list[Fit], of_settings: bool = True) -> Diagnosis | None:
+    def _diagnose(self, candidates: list[Fit], of_settings: bool = True) -> Diagnosis | None:
         """A mistake that explains everything. One `of_settings` is only another γ, λ or n."""
         limit = self.steps + STEPS_TO_NAME
-        for right in takewhile(lambda _: self.steps < limit, likely_fits):
+        for right in takewhile(lambda _: self.steps < limit, candidates):
             for mistake in mistakes(self.record, right.style, self.stated.get("traces")):
                 if of_settings or not mistake.is_of_settings:
                     mistaken = self._fit(mistake.made_in(right.style))
@@ -270,11 +264,11 @@ class Judge:
     def _has_own_last_rewards(self, style: Style) -> bool:
         """As many do on FrozenLake, where falling into a hole costs nothing."""
 
-        def terminal_value(replay: Replay, episode: Episode, t: int) -> list[float]:
+        def terminal(replay: Replay, episode: Episode, t: int) -> list[float]:
             return [nan if episode[t].changes and not episode[t].reward else 0.0]
 
         never_costs = all(step.reward >= 0 for step in self.record.steps)
-        return never_costs and not self._fit(style._replace(terminal_value=terminal_value)).wrong
+        return never_costs and not self._fit(style._replace(terminal=terminal)).wrong
 
     def _pass(self, found: Fit) -> Judgement:
         record, style = self.record, found.style

@@ -13,6 +13,7 @@ from sum21lib.grading.learners.targets import OFFLINE, Bootstrap, Replay, Style
 
 PAST_THE_END = "it bootstraps past the end of the episode"
 NEVER_RAISED = "the counts are never raised"
+POWER = "γ has the wrong power"
 ONLY_CURRENT = "only the current pair is updated"
 
 
@@ -58,7 +59,7 @@ def mistakes(record: Record, right: Style, traces: str | None) -> Iterator[Mista
     yield _mistake("it never uses the last reward", last=0.0)
     if method not in OFFLINE:
         yield from _targets(method)
-        yield _mistake(PAST_THE_END, terminal_value=_past_the_end)
+        yield _mistake(PAST_THE_END, terminal=_past_the_end)
     if gamma < 1:
         yield _mistake("it leaves out the discount γ", gamma=1.0)
     for number in record.numbers:
@@ -125,7 +126,7 @@ def _double(right: Style) -> Iterator[Mistake]:
 def _monte_carlo(right: Style) -> Iterator[Mistake]:
     yield _mistake("it uses the next reward as the return", "no return", gamma=0.0)
     yield _mistake("it learns from a pair's last visit in place of its first", visits="last")
-    yield _mistake("γ has the wrong power", scale=right.gamma)
+    yield _mistake(POWER, scale=right.gamma)
     yield _mistake("every step learns from the return of the whole episode", "one return")
 
 
@@ -164,9 +165,7 @@ def _n_step(right: Style) -> Iterator[Mistake]:
     if 0 < gamma < 1:
         for rewards, value in product((0, 1, -1), dict.fromkeys((0, -1, 1, -n, 1 - n))):
             if rewards or value:
-                yield _mistake(
-                    "γ has the wrong power", scale=gamma**rewards, bootstrap=powered(value)
-                )
+                yield _mistake(POWER, scale=gamma**rewards, bootstrap=powered(value))
 
 
 def _forward(right: Style) -> Iterator[Mistake]:
@@ -179,7 +178,7 @@ def _forward(right: Style) -> Iterator[Mistake]:
     if 0 < gamma < 1:
         for weights in product((1, gamma, 1 / gamma), (1, gamma)):
             if weights != (1, 1):
-                yield _mistake("γ has the wrong power", weights=weights)
+                yield _mistake(POWER, weights=weights)
     yield _mistake("it learns from a pair's last visit only", visits="last")
     yield _mistake("λ and 1 − λ are swapped", lam=1 - lam)
 

@@ -41,7 +41,8 @@ class Style(NamedTuple):
     """The learner's own variable, if it changes the game's rewards."""
     default: float = 0.0
     # The rest are mistakes.
-    terminal_value: Bootstrap | None = None
+    terminal: Bootstrap | None = None
+    """The value that it gives to the end of an episode, in place of 0."""
     scale: float = 1.0
     last: float = 1.0
     """Factors on every reward, and on the last."""
@@ -103,9 +104,7 @@ class Replay:
     def bootstrap(self, episode: Episode, t: int) -> Sequence[float]:
         style, step = self.style, episode[t]
         if step.terminated:
-            return (
-                style.terminal_value(self, episode, t) if style.terminal_value else [self.number(0)]
-            )
+            return style.terminal(self, episode, t) if style.terminal else [self.number(0)]
         if t == len(episode) - 1 and "time limit" in style.faults:
             return [self.number(0), *style.bootstrap(self, episode, t)]
         if step.after == NOWHERE or any(map(isnan, self.row(step.after))):

@@ -183,12 +183,9 @@ class UpdateReader:
         (alpha, error, target), guessed = readings[0], False
         if len(readings) > 1:
             (alpha, error, target), guessed = self._likeliest(readings, owner, counts)
-        bootstrap = abs(target - episode[move.tau].reward) > self._rounding(target, old)
-        return [
-            Update(
-                SINGLE, number, t, cell, old, new, alpha, error, owner, counts, guessed, bootstrap
-            )
-        ]
+        bootstraps = abs(target - episode[move.tau].reward) > self._rounding(target, old)
+        step_size = alpha, error, owner, counts, guessed
+        return [Update(SINGLE, number, t, cell, old, new, *step_size, bootstraps)]
 
     def _likeliest(
         self, readings: list[tuple[float, float, float]], owner: Cell, counts: tuple[int, int]

@@ -90,9 +90,8 @@ class HomeworkCheck:
         def check(each: dict[str, Any]) -> MethodCheck:
             return MethodCheck(**{name: each[name] for name in MethodCheck.__dataclass_fields__})
 
-        return cls(
-            [*map(check, answer["runs"])], answer["game"] and check(answer["game"]), answer["notes"]
-        )
+        runs, game = answer["runs"], answer["game"]
+        return cls([*map(check, runs)], game and check(game), answer["notes"])
 
     @property
     def _checks(self) -> list[MethodCheck]:

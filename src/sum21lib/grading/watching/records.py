@@ -1,10 +1,11 @@
 """Put a watched run in the terms of the methods: numbered states and actions, and episodes."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, product
 from math import nan
+from statistics import mode
 from typing import Any, NamedTuple
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Step
@@ -211,9 +212,7 @@ def _forgive_low_hands(record: Record) -> None:
 
 def _default(record: Record, looked_up: dict[Cell, float]) -> float:
     """A dictionary's default. An entry that comes to be at that value has not changed."""
-    [(default, _)] = Counter(looked_up.values() or record.first.values()).most_common(1) or [
-        (0.0, 0)
-    ]
+    default = mode(looked_up.values() or record.first.values() or [0.0])
     known = {*record.first}
     for episode in record.episodes:
         for t, step in enumerate(episode):

@@ -125,9 +125,7 @@ class WatchedRun:
         """Whether it has shown enough, or is evidently no training."""
         stretch = self._stretches[-1]
         if not self.has_enough:
-            self.has_enough = (
-                self._has_shown_enough(stretch) if stretch.changes else self._is_idle()
-            )
+            self.has_enough = self._shows_enough(stretch) if stretch.changes else self._is_idle()
         return self.has_enough
 
     def starts_filled(self) -> bool:
@@ -153,7 +151,7 @@ class WatchedRun:
             return self._was_remade or back > 0.8 * len(touched) or len({*first.values()}) > 3
         return False
 
-    def _has_shown_enough(self, stretch: Stretch) -> bool:
+    def _shows_enough(self, stretch: Stretch) -> bool:
         """The last steps of episodes matter most, and in some games they are rare at first."""
         steps, updates = len(stretch.gaps), max(stretch.changing.values())
         has_ended = self.ends >= ENDS or not self.calls[0].played
