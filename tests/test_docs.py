@@ -56,7 +56,10 @@ def _sum21(words, shown):
     global smaller, status
     *words, _, file = words if ">" in words else [*words, None, None]
     with contextlib.redirect_stdout(io.StringIO()) as out:
-        ended = main([*words, *smaller])
+        try:
+            ended = main([*words, *smaller])
+        except SystemExit as stop:
+            ended = stop.code
     assert ended == status, (words, ended, out.getvalue())
     smaller, status = [], 0
     if file:

@@ -11,9 +11,9 @@ import numpy as np
 from sum21lib.control.naming import GIVEN, meaning
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
+from sum21lib.games.tables.played import keys_of, layout_of, starts_at_random
 from sum21lib.mdp import Floats, Game
 from sum21lib.mdp.table import Flags
-from sum21lib.mdp.tables import keys_of, layout_of, starts_at_random
 from sum21lib.support import usercode
 
 MAX_PARTS = 8

@@ -50,11 +50,11 @@ class Binding:
         """The game as the learner plays it, and the values of `given`."""
         played, states = proxy, len(proxy.states)
         if self.plays_gymnasium:
-            from sum21lib.control.environment import SeatEnv
+            from sum21lib.control.environment import ProxyEnv
 
             sized = not {"states", "Q", "V"}.isdisjoint(self.given.values())
             numbered = sized or self.habits.counts_states
-            played = SeatEnv(proxy, game, seed, numbered, self.habits.step_size)
+            played = ProxyEnv(proxy, game, seed, numbered, self.habits.step_size)
             states = played.nS or states
         makers: dict[str, Callable[[], Any]] = {
             "game": lambda: played,

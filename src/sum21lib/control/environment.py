@@ -23,7 +23,7 @@ PUBLIC_ATTRIBUTES = ("desc", "nrow", "ncol", "locs", "encode", "decode", "action
 """What the toy-text environments have that tells nothing of their outcomes."""
 
 
-class SeatEnv(gymnasium.Env[Any, Any]):
+class ProxyEnv(gymnasium.Env[Any, Any]):
     """All play goes through the proxy, whose seed fixes it whatever seed `reset` is given.
 
     States are shown as the game's own environment shows them. If it has none, or if they must be

@@ -22,8 +22,8 @@ from sum21lib.control.declaring import Method
 from sum21lib.control.seeding import seed_live, seeded
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
+from sum21lib.games.tables.played import starts_at_random
 from sum21lib.mdp import Floats, Game
-from sum21lib.mdp.tables import starts_at_random
 from sum21lib.support import usercode
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import values_of

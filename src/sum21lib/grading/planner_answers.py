@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sum21lib.control.answers import parts_of
+from sum21lib.games.tables.played import paths_to_values
 from sum21lib.mdp import Floats
 from sum21lib.mdp.table import Flags
-from sum21lib.mdp.tables import paths_to_values
 
 VALUES, ACTION_VALUES, POLICY = "values", "action values", "policy"
 

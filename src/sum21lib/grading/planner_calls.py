@@ -146,10 +146,10 @@ class Planner:
         return values
 
     def _environment(self, table: Outcomes) -> Any:
-        from sum21lib.control.environment import SeatEnv
+        from sum21lib.control.environment import ProxyEnv
 
         step_size = self.habits.step_size
-        env = SeatEnv(GameProxy(self._game, 0), self._game, 0, numbered=True, step_size=step_size)
+        env = ProxyEnv(GameProxy(self._game, 0), self._game, 0, numbered=True, step_size=step_size)
         vars(env)["P"] = table
         return env
 

@@ -14,7 +14,7 @@ from sum21lib.games.tables import cells
 from sum21lib.games.tables.cells import CHOICE, LAYERS, Cell, Layer, NotATable
 from sum21lib.games.tables.formats import Sheet
 from sum21lib.games.tables.lists import layers_of
-from sum21lib.mdp.tables import paths_to_values
+from sum21lib.games.tables.played import paths_to_values
 
 BOOKKEEPING = re.compile(
     r"[nez]|n_?sa?|(.*[\W_])?(counts?|visits?|traces?|eligib\w*)([\W_].*)?", re.I

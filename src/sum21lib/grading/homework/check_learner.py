@@ -108,11 +108,15 @@ def _remembers(first: WatchedRun, watcher: "_LearnerWatcher") -> bool:
     again = watcher.watch()
     before = first.stretch.first if first.stretch.from_the_start else {}
     after = again.stretch.first if again else {}
-    return any(
-        after.get(place, before[place]) != before[place]
-        for place in first.learned(first.stretch)
-        if place in before
-    )
+    for place in first.learned(first.stretch):
+        if place in first.tables and place in before and place in after:
+            # Unseeded random first values differ too, but are not what the first call learned.
+            start, end = after[place], first.tables[place].entries
+            paths = first.stretch.touched[place]
+            kept = sum(start.get(path) == end.get(path) for path in paths)
+            if start != before[place] and kept > len(paths) / 2:
+                return True
+    return False
 
 
 class _Enough(BaseException):

@@ -83,10 +83,10 @@ _DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("dqn", "score"): _NETWORK,
     ("dqn", "survival"): _NETWORK | _SURVIVAL | {"features": "nine", "gamma": 0.95},
     ("value-iteration", "survival"): {
-        "placements": 1_500_000,
+        "placements": 3_000_000,
         "features": "all+slopes",
-        "gamma": 0.93,
-        "rate": 0.005,
+        "gamma": 0.96,
+        "rate": 0.0012,  # At 0.005, most ReLU units die.
         "rate_decay": 0.99,
         "keep": "last",
         "layers": (64, 32),

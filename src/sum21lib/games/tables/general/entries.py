@@ -17,8 +17,8 @@ from sum21lib.games.tables.general.names import (
     key_of,
     state_numbers,
 )
+from sum21lib.games.tables.played import paths_to_values
 from sum21lib.mdp import Game
-from sum21lib.mdp.tables import paths_to_values
 
 MAX_REORDERED = 4
 """A state of up to so many parts may give them in another order."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from sum21lib.games.tables.cells import Cell, SheetRow
 from sum21lib.games.tables.general.names import action_named, key_of, state_numbers
+from sum21lib.games.tables.played import paths_to_values
 from sum21lib.mdp import Game
-from sum21lib.mdp.tables import paths_to_values
 
 
 def first_axis(content: Mapping[Any, Any] | list[SheetRow] | np.ndarray, game: Game) -> str | None:
