@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sum21lib.control.learners import GameProxy, as_cells, snapshot, tables_from
 from sum21lib.control.methods import TAUGHT, find_method
-from sum21lib.control.running import Learner
+from sum21lib.control.running import RuleLearner
 from sum21lib.control.settings import Settings
 from sum21lib.control.training import train
 from sum21lib.errors import InputError
@@ -126,7 +126,7 @@ def replay_with_start(
             before, after = rehearsed[each]
             yield steps, before.reshape(flat.shape), after.reshape(flat.shape)
             return
-        before, learner = flat, Learner(game, each)
+        before, learner = flat, RuleLearner(game, each)
         learner.start_from(start)
         for step, after in enumerate(learner.watch(S, A, R), 1):
             yield step, before, (before := after.copy())

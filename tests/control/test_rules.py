@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sum21lib import HIT, STICK
 from sum21lib.control.rules import METHODS
-from sum21lib.control.running import Learner
+from sum21lib.control.running import RuleLearner
 from sum21lib.control.settings import Settings
 from sum21lib.mdp import MDP, TERMINAL, Game
 
@@ -24,7 +24,7 @@ class TwoStates(Game):
 
 def learned(method, script=SCRIPT, start=START, *, episodes=1, end=END, **settings):
     chosen = {"alpha": 0.5, "gamma": 0.5, "epsilon": 0, "schedule": "textbook"} | settings
-    learner = Learner(TwoStates(), Settings.of(method, **chosen))
+    learner = RuleLearner(TwoStates(), Settings.of(method, **chosen))
     learner.start_from(start)
     if learner.settings.linear:
         learner.own[0].w[:4] = np.ravel(start)

@@ -36,7 +36,7 @@ REHEARSED_STEPS, LONGEST_REHEARSED = 500, 100
 _rehearsed: set[object] = set()
 
 
-class Learner:
+class RuleLearner:
     """An update rule with its tables and its own memory. `watch` runs it as plain Python."""
 
     def __init__(
@@ -91,7 +91,7 @@ class Learner:
             yield agent.Q[:-1]
 
 
-class _Training(Learner):
+class _Training(RuleLearner):
     """A learner in the loop, which plays some steps at a time."""
 
     def __init__(
@@ -241,7 +241,7 @@ def _is_off_policy(game: Game, settings: Settings) -> bool:
         return settings.method.off_policy
 
     def updated(best: float, after: int, epsilon: float) -> float:
-        learner = Learner(game, replace(settings, alpha=0.5, epsilon=epsilon))
+        learner = RuleLearner(game, replace(settings, alpha=0.5, epsilon=epsilon))
         learner.start_from(np.tile(best * np.eye(game.mdp.actions)[1], game.mdp.states))
         with seeded(settings.method, 0):
             return [*learner.watch([0, 0], [0, after], [0.0])][-1][0, 0]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sum21lib.errors import InputError
-from sum21lib.mdp import MDP, TERMINAL, Floats, Game, Grid, Outcome
+from sum21lib.mdp import MDP, TERMINAL, Floats, Game, Grid
 from sum21lib.mdp.drawing import arrows_for, map_of
 from sum21lib.mdp.game import Cell, Listed
 from sum21lib.mdp.table import MAX_PAIRS, ROUNDING, BadPair, check_size
@@ -44,12 +44,15 @@ class CustomGame(Game):
         self._rows, self._ends, self._meant = rows, ends, meant
         self._last_states = {*map(self._last, goals), self.end_state}
 
-        def outcomes(s: int, a: int) -> Iterator[Outcome]:
-            for chance, after, reward, done in self._outcomes_of(s, a):
-                if not done and after not in rows:
+        def outcomes(s: int, a: int) -> Iterator[Any]:
+            for chance, after, reward, done in self._as_given(s, a):
+                if done or after in ends:
+                    yield chance, TERMINAL, reward
+                elif after in rows:
+                    yield chance, numbers[after], reward
+                else:
                     fault = f"it leads to {after!r}, which is not a state; if that ends the game,"
                     raise BadPair(s, a, f"{fault} list it under terminal=")
-                yield Outcome(chance, TERMINAL if done else numbers[after], reward)
 
         numbers, first = self._numbers, np.zeros(len(self.states))
         for state, chance in (start or _evenly([s for s in rows if s not in ends])).items():
@@ -71,13 +74,16 @@ class CustomGame(Game):
         return self.moves[action]
 
     def _outcomes_of(self, s: int, a: int) -> list[Listed]:
-        state, move = self.states[s], self.moves[self._meant[s][a]]
-        if state in self._ends or state not in self._rows:
-            return [(1.0, state, 0.0, True)]
         return [
             (chance, self._as_listed(after), reward, done or after in self._ends)
-            for chance, after, reward, done in self._rows[state][move]
+            for chance, after, reward, done in self._as_given(s, a)
         ]
+
+    def _as_given(self, s: int, a: int) -> list[Listed]:
+        state = self.states[s]
+        if state in self._ends or state not in self._rows:
+            return [(1.0, state, 0.0, True)]
+        return self._rows[state][self.moves[self._meant[s][a]]]
 
     def _as_listed(self, state: Any) -> Any:
         """An outcome may give a plain tuple for a named one, or 1.0 for 1."""
@@ -189,15 +195,15 @@ def _explored(
     while waiting:
         state = waiting.pop()
         row = rows[state] = {}
-        for action in _called(f"state {state!r}", actions, state):
-            where = f"state {state!r}, action {action!r}"
-            row[action] = _listed(state, action, _called(where, outcomes, state, action))
+        for action in _called(actions, state):
+            row[action] = _listed(state, action, _called(outcomes, state, action))
             for _, after, _, done in row[action]:
                 if not done and after not in found:
                     found.add(after)
                     waiting.append(after)
             most_actions = max(most_actions, len(row))
-            most_outcomes = max(most_outcomes, _distinct(row[action]))
+            if len(row[action]) > most_outcomes:
+                most_outcomes = max(most_outcomes, _distinct(row[action]))
             check_size(len(found) * most_actions, most_outcomes)
     with suppress(TypeError):  # States of several kinds stay in the order in which they were met.
         rows = {state: rows[state] for state in sorted(rows)}
@@ -209,12 +215,13 @@ def _distinct(outcomes: list[Listed]) -> int:
     return len({(None if done else after, reward) for _, after, reward, done in outcomes})
 
 
-def _called(where: str, function: Any, *arguments: Any) -> list[Any]:
+def _called(function: Any, *arguments: Any) -> list[Any]:
     try:
         answer = function(*arguments)
-        return list(answer) if isinstance(answer, Iterable) else [answer]
+        return list(answer) if hasattr(answer, "__iter__") else [answer]
     except Exception as error:
-        raise InputError(f"{where}: {usercode.blamed(error)}") from None
+        where = ", action ".join(map(repr, arguments))
+        raise InputError(f"state {where}: {usercode.blamed(error)}") from None
 
 
 def _listed(state: Any, action: Any, outcomes: Any) -> list[Listed]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sum21lib.control.freezing import Frozen
 from sum21lib.control.learners import GameProxy, seeded
-from sum21lib.control.running import Learner, rehearse
+from sum21lib.control.running import RuleLearner, rehearse
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.grading.homework.dealing import WIDE_UNTIL, ScriptedGame, proxy_for
@@ -33,7 +33,7 @@ Trajectory = tuple[list[int], list[int], list[float]]
 
 
 def check_rule(game: Game, settings: Settings, seed: int, claim: Claim) -> MethodCheck:
-    own, learner = settings.method, Learner(game, settings, seed)
+    own, learner = settings.method, RuleLearner(game, settings, seed)
     if settings.linear:
         return claim.unchecked("it learns weights, and only a table of values can be checked")
     try:
@@ -67,7 +67,7 @@ def _by_the_schedule(
     return with_counts(check, record, fit) if alpha is None else check
 
 
-def _record(learner: Learner, game: Game, seed: int, doubled: bool) -> Record:
+def _record(learner: RuleLearner, game: Game, seed: int, doubled: bool) -> Record:
     """With `doubled`, the record is of the rule's two tables of `Values`, if it has two."""
     settings: Settings = learner.settings
     method, (states, width) = settings.method, (game.mdp.states, game.mdp.actions)
