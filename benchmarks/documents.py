@@ -25,8 +25,9 @@ from nbconvert.filters import strip_ansi
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from sum21lib.errors import InputError
-from sum21lib.report.documents import Executed, deliverables
-from sum21lib.report.front import MARGIN, Front
+from sum21lib.report.document_settings import MARGIN, DocumentSettings
+from sum21lib.report.documents import render
+from sum21lib.report.notebooks import Notebook
 from sum21lib.report.shortening import LONGEST_OUTPUT
 
 WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
@@ -119,8 +120,12 @@ def check(out: Path, paths: list[Path]) -> None:
     for number, path in enumerate(paths):
         notebook = nbformat.read(path, 4)
         try:
-            files = deliverables(
-                "a", [Executed(path.name, notebook, path.parent)], Front(), code=True, study=False
+            files = render(
+                "a",
+                [Notebook(path.name, notebook, path.parent)],
+                DocumentSettings(),
+                code=True,
+                study=False,
             )
         except InputError as error:
             print(f"{number} stopped: {error}")

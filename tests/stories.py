@@ -11,6 +11,7 @@ import pytest
 
 import sum21lib
 from sum21lib import notebook
+from sum21lib.report.ipynb import source_of
 from sum21lib.studies import copies
 
 CLUMSY = r"\b(1|one) (seed|run|time|cell|hand|game)s\b|\b(nan|inf|None)\b|\.\."
@@ -40,7 +41,7 @@ def told(name, sections=None, starter=False, edit=("", ""), **parameters):
             patch.setattr(notebook, each, stand_in)
         patch.setattr(sum21lib, "gather_sections", lambda study: sections, raising=False)
         for cell in copies.fresh(f"{name}.ipynb", starter)["cells"]:
-            source, tags = copies.source(cell).replace(*edit), cell["metadata"].get("tags", [])
+            source, tags = source_of(cell).replace(*edit), cell["metadata"].get("tags", [])
             if cell["cell_type"] == "markdown" and "notebook-only" not in tags:
                 said.append(source)
             elif cell["cell_type"] == "code" and "not-built" not in tags:

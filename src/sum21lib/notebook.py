@@ -116,7 +116,7 @@ def table(frame: "pd.DataFrame", name: str, caption: str) -> None:
 
 def attach(path: str, content: str) -> None:
     """A text file that a build writes into its folder, such as strategies/td0.csv."""
-    _tell({"path": path, "content": content})
+    _instruct_build({"path": path, "content": content})
 
 
 def publish(values: Mapping[str, Any]) -> None:
@@ -125,7 +125,7 @@ def publish(values: Mapping[str, Any]) -> None:
     NumPy's numbers and arrays arrive as Python's numbers and lists.
     """
     # As one string, since Jupyter's messages cannot carry NaN and its files indent every number.
-    _tell({"values": json.dumps(dict(values), default=_plain)})
+    _instruct_build({"values": json.dumps(dict(values), default=_plain)})
 
 
 def _plain(value: Any) -> Any:
@@ -138,7 +138,7 @@ def _plain(value: Any) -> Any:
     )
 
 
-def _tell(instruction: dict[str, Any]) -> None:
+def _instruct_build(instruction: dict[str, Any]) -> None:
     _show({"text/plain": ""}, {MARK: instruction | {"hidden": True}})
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from sum21lib import Sum21, grade, load_variant, solve, tetris
 from sum21lib.cli import main
-from sum21lib.report.project import read_settings
+from sum21lib.report.settings_file import read_settings
 
 HERE = Path(__file__).parent
 

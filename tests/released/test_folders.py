@@ -10,8 +10,8 @@ import nbformat
 import pytest
 
 from sum21lib.cli import main
-from sum21lib.report.notebooks import Source
-from sum21lib.report.project import read_settings
+from sum21lib.report.notebooks import Notebook
+from sum21lib.report.settings_file import read_settings
 from sum21lib.studies import copies
 from sum21lib.studies.outdated import refuse_outdated
 from sum21lib.studies.projects import upgrade
@@ -77,7 +77,9 @@ def test_a_users_cells_values_and_originals_are_kept(study, folder):
     assert (done.kept_cells, done.to_do) == (3, [])
     assert [sources(path).count(source) for source in own] == [1, 1, 1]
     nbformat.validate(json.loads(path.read_bytes()))
-    assert Source.at(path).defaults == Source.at(copies.SHIPPED / path.name).defaults | {"seed": 42}
+    assert Notebook.read(path).defaults == Notebook.read(copies.SHIPPED / path.name).defaults | {
+        "seed": 42
+    }
     for name, content in before.items():
         assert (
             done.originals / name if folder / name in done.renewed else folder / name

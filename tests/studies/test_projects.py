@@ -6,8 +6,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from sum21lib import InputError
 from sum21lib.cli import main
-from sum21lib.report.notebooks import Source
-from sum21lib.report.project import read_settings
+from sum21lib.report.ipynb import source_of
+from sum21lib.report.notebooks import Notebook
+from sum21lib.report.settings_file import read_settings
 from sum21lib.studies import copies
 from sum21lib.studies.projects import init, upgrade
 
@@ -39,7 +40,7 @@ def test_a_variant_holds_in_every_notebook(tmp_path):
         "format: 1\nmax_card: 7\nred_probability: 0.15\nbust_above: 16\ndealer_sticks_at: 11\n"
     )
     assert main(["init", str(tmp_path / "p"), "--variant", str(tmp_path / "v.yaml")]) == 0
-    rules = [Source.at(path).defaults for path in (tmp_path / "p").glob("*.ipynb")]
+    rules = [Notebook.read(path).defaults for path in (tmp_path / "p").glob("*.ipynb")]
     assert [(each["max_card"], each["red_probability"]) for each in rules] == [(7, 0.15)] * 6
 
 
@@ -49,7 +50,7 @@ def test_another_game_keeps_its_arguments_and_finds_a_users_code(tmp_path, monke
     options = "--env FrozenLake-v1 --is-slippery false --methods td0,mine.py:learn"
     assert main(["init", "p", *options.split()]) == 0
     assert read_settings(tmp_path / "p/sum21.yaml")["study"] == "game"
-    found = Source.at(tmp_path / "p/game.ipynb").defaults
+    found = Notebook.read(tmp_path / "p/game.ipynb").defaults
     assert (found["env"], found["others"]) == ("FrozenLake-v1", {"is_slippery": False})
     assert found["methods"] == "td0,../mine.py:learn"
 
@@ -59,6 +60,7 @@ def test_a_starter_names_the_cells_to_write_and_gives_no_rule_away(tmp_path, cap
     assert not any("N[s, a] += 1" in path.read_text("utf-8") for path in tmp_path.glob("*.ipynb"))
     assert main(["report", str(tmp_path)]) == 2
     assert capsys.readouterr().err.count(".ipynb, cell") == 5
+    assert not (tmp_path / "outputs").exists()
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def release(tmp_path, monkeypatch):
 def renewed_sources(notebook):
     renewed = copies.renew("n.ipynb", json.loads(json.dumps(notebook)))
     nbformat.validate(renewed.notebook)
-    return [*map(copies.source, renewed.notebook["cells"])], [note for _, note in renewed.notes]
+    return [*map(source_of, renewed.notebook["cells"])], [note for _, note in renewed.notes]
 
 
 def test_a_later_release_renews_only_what_the_user_left_alone(release):
@@ -143,7 +145,7 @@ def test_code_that_both_changed_stands_twice_with_a_note(release):
 def test_a_starter_never_gains_the_solution_nor_loses_the_students(release):
     mine = copies.fresh("n.ipynb", starter=True)
     stub = "def rule():\n    # YOUR CODE HERE\n    raise NotImplementedError()"
-    assert copies.source(mine["cells"][2]) == stub
+    assert source_of(mine["cells"][2]) == stub
     release(rule=RULE.replace("rule()", "rule(gamma=1)"))
     assert renewed_sources(mine)[0][2] == stub.replace("rule()", "rule(gamma=1)")
     mine["cells"][2]["source"] = "rule = lambda: 3"

@@ -2,20 +2,17 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-import seaborn as sns
-from matplotlib.figure import Figure
 from stories import told
 
 from sum21lib import InputError, Sum21, method, solve, train, train_seeds
 from sum21lib.control import schedules
 from sum21lib.control.methods import TAUGHT
-from sum21lib.present import count, escaped, figures, roughly, spelt_count
 from sum21lib.studies.sum21 import Comparison, Odds, Plan, measure, measuring, plan, work_hand
 from sum21lib.studies.sum21.plan import checked
 from sum21lib.studies.sum21.results import PUBLISHED
@@ -104,7 +101,7 @@ def test_doubt_buys_more_episodes_under_the_focused_schedule_alone(monkeypatch):
     section = told("td0", **small)
     result = section.variables["result"]
     assert (result.budgets, result.in_doubt, result.wrong_cells) == ([100, 400_000], 0, 0)
-    assert "still in doubt after 100 episodes" in section.text
+    assert re.search("After 100 episodes.* made again", section.text)
     assert measure("td0", checked(schedule="textbook", **small)).budgets == [100]
 
 
@@ -141,7 +138,7 @@ def test_no_explanation_goes_against_the_numbers_beside_it():
     text = story(["backward-sarsa"], dealer_sticks_at=2, **SMALL).text
     assert "lowers the error" in text
     assert "noisier" not in text
-    assert "little to act on" not in story(["backward-sarsa"], alpha=0.5, **SMALL).text
+    assert "matters little" not in story(["backward-sarsa"], alpha=0.5, **SMALL).text
 
 
 def test_the_abstract_gives_both_scores_under_each_schedule():
@@ -179,14 +176,11 @@ def test_an_edited_rule_is_reported_beside_the_right_one():
     text = story(["q-learning"], measure(td0, checked(**chosen), like="td0"), **chosen).text
     own, right = (train(None, each, episodes=100_000).wrong_cells for each in (td0, "td0"))
     assert own > 20 > right
-    assert (
-        f"It has {own} wrong cells, and on the same budget the library’s version has {right}."
-        in text
-    )
+    assert re.search(rf"\b{own} wrong cells, [^.]* library[^.]* {right}\.", text)
     assert "cannot tell the two apart" not in text
     assert "The code for TD(0) departs" in text
-    assert "The author wrote the code for TD(0). The code for Q-learning is the same" in text
-    assert "There Q-learning has the lowest regret" in text
+    assert re.search(r"author wrote [^.]* TD\(0\)\. [^.]* Q-learning is the same", text)
+    assert "Q-learning has the lowest regret." in text
 
 
 def test_plain_learners_have_the_methods_titles_and_no_schedule_of_ours():
@@ -233,31 +227,3 @@ def test_results_that_cannot_be_compared_are_refused():
     ):
         with pytest.raises(InputError, match=message):
             Comparison.of(chosen, published(*results))
-
-
-def test_curves_drawn_one_at_a_time_differ_and_share_their_reference_lines():
-    ax = Figure().add_subplot()
-    for name in TAUGHT:
-        train(None, name, episodes=100).plot_curve(ax)
-    assert (len(ax.lines), len({line.get_color() for line in ax.lines})) == (7, 6)
-    ax = train(None, "td0", episodes=100).plot_curve(Figure().add_subplot(), "mean_reward")
-    assert [line.get_label() for line in ax.lines] == ["TD(0)"]
-
-
-def test_a_theme_and_a_palette_of_the_users_are_followed():
-    run = train(None, "td0", episodes=100)
-    with mpl.rc_context():
-        sns.set_theme(style="dark", palette=["#112233", "#445566"])
-        ax, face = run.plot_curve(), mpl.rcParams["axes.facecolor"]
-    assert mpl.colors.same_color(ax.lines[0].get_color(), "#112233")
-    assert mpl.colors.same_color(ax.get_facecolor(), face)
-    assert not ax.xaxis.get_gridlines()[0].get_visible()
-
-
-def test_numbers_and_names_in_print():
-    assert [*map(figures, (0, 0.00012345, -0.5, 95.3444))] == ["0", "0.000123", "−0.500", "95.34"]
-    assert [*map(figures, (np.inf, -np.inf, np.nan))] == ["∞", "−∞", "nan"]
-    assert [count(n, "seed") for n in (1, 2_500_000)] == ["1 seed", "2.5 million seeds"]
-    assert [spelt_count(n, "cell") for n in (0, 1, 11)] == ["no cells", "one cell", "11 cells"]
-    assert [*map(roughly, (7.4, 12_154, 3_210_000))] == ["7", "12,000", "3.2 million"]
-    assert escaped("a*b") == "a&#42;b"

@@ -13,15 +13,15 @@ from sum21lib.errors import InputError, Sum21Error
 from sum21lib.support.usercode import loading_once
 
 COMMANDS = {
-    "report": ("report", "build a PDF and a DOCX from a study or from your notebooks"),
-    "init": ("init", "copy a study's notebooks for editing"),
+    "report": ("report", "build a PDF and a DOCX from your notebooks or from one of our studies"),
+    "init": ("init", "copy a study's notebooks for you to edit, or make a starter"),
     "train": ("learn", "learn a game with one method"),
-    "check": ("check", "say whether your learner is the method that it should be"),
+    "check": ("check", "look for mistakes in your code for a method"),
     "solve": ("learn", "print the exact optimal strategy"),
     "play": ("learn", "play Sum21, and learn what each mistake costs"),
-    "grade": ("grade", "score a strategy file, or a whole class"),
-    "variants": ("grade", "make rule sets, each with an answer key"),
-    "sweep": ("sweep", "run methods or a notebook over a grid"),
+    "grade": ("grade", "score a strategy file, or mark a whole class"),
+    "variants": ("grade", "make versions of Sum21 with other rules, each with its answer"),
+    "sweep": ("sweep", "run methods or a notebook with many values of their parameters"),
     "blackjack": ("blackjack", "learn Blackjack with a network, or solve it"),
     "tetris": ("tetris", "play Tetris, or watch, score and train its agents"),
 }

@@ -6,35 +6,36 @@ from pathlib import Path
 from sum21lib.cli import options
 from sum21lib.cli.options import Parser, given
 from sum21lib.cli.output import print_json
-from sum21lib.cli.report import spare_the_schemas
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
 from sum21lib.studies.catalogue import STUDIES
+from sum21lib.studies.projects import init, upgrade
 from sum21lib.support.reading import typed
 from sum21lib.support.settings import declared, values_of
 
 
-def add_init(init: Parser) -> None:
-    init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument("--study", help=f"{', '.join(STUDIES)} (default: sum21)")
-    init.add_argument(
-        "--starter", action="store_true", help="leave the methods and the answers to write"
+def add_init(parser: Parser) -> None:
+    parser.description = (
+        "Copy a study's notebooks into a folder, where you can edit and build them."
     )
-    init.add_argument("--author", default="", help="for the title block")
-    init.add_argument("--course", default="", help="likewise")
-    init.add_argument(
-        "--upgrade", action="store_true", help="renew our cells in DIR, and keep yours"
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the folder; files that are there already stay")
+    add("--study", help=f"the study to copy: {', '.join(STUDIES)} (default: sum21)")
+    add("--starter", action="store_true", help="leave the methods and the answers to be written")
+    add("--author", default="", help="your name, for the report's title block")
+    add("--course", default="", help="the name of the course, for the title block")
+    add(
+        "--upgrade",
+        action="store_true",
+        help="bring a folder from an earlier release up to date, keeping the cells that are yours",
     )
-    options.add_game(init)
-    options.add_json(init)
-    init.epilog = "Any other --name value sets that parameter of the main notebook."
-    init.set_defaults(run=_init, parameters={})
+    options.add_game(parser)
+    options.add_json(parser)
+    parser.epilog = "Any other --name value sets that parameter of the main notebook."
+    parser.set_defaults(run=_init, parameters={})
 
 
 def _init(args: Namespace) -> None:
-    spare_the_schemas()
-    from sum21lib.studies.projects import init
-
     parameters = given(args, "env", *declared(Sum21))
     if args.variant:
         parameters = values_of(options.game_from(args, {}))
@@ -56,7 +57,6 @@ def _init(args: Namespace) -> None:
 
 def _upgrade(args: Namespace) -> None:
     from sum21lib.present.words import count
-    from sum21lib.studies.projects import upgrade
 
     done = upgrade(args.folder, args.study)
     if args.json:
@@ -66,12 +66,14 @@ def _upgrade(args: Namespace) -> None:
     for path in done.renewed:
         print("renewed", path)
     if done.originals:
-        print(f"Kept {count(done.kept_cells, 'cell')} of yours. The originals: {done.originals}")
+        print(
+            f"Kept {count(done.kept_cells, 'cell')} of yours. The old files are in {done.originals}"
+        )
     else:
         print(f"{args.folder} is up to date")
     if done.to_do:
         print("Left to do by hand:", *done.to_do, sep="\n- ")
-        print("Today's cells show how it is done now, and docs/projects.md says more")
+        print("The renewed cells show which names to use now.")
     else:
         print("Nothing is left to do by hand")
     print(f"To build it, run: sum21 report {args.folder}")

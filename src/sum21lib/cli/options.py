@@ -1,7 +1,7 @@
 """Argument types and options that several commands share."""
 
 import argparse
-from argparse import BooleanOptionalAction
+from argparse import SUPPRESS, BooleanOptionalAction
 from collections.abc import Sequence
 from dataclasses import MISSING
 from typing import Any, NoReturn
@@ -12,11 +12,25 @@ from sum21lib.support.reading import spelt, typed
 from sum21lib.support.settings import declared, switch
 
 
+class _Help(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, *_: Any, **__: Any) -> None:
+        if before_help := parser.get_default("before_help"):
+            before_help(parser, namespace)
+        parser.print_help()
+        parser.exit()
+
+
 class Parser(argparse.ArgumentParser):
-    """Refuses a shortened option, and reports a mistake as an InputError."""
+    """Refuses a shortened option, and reports a mistake as an InputError.
+
+    A default named `before_help(parser, args)` may add options that take time to find.
+    """
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, **settings)
+        super().__init__(allow_abbrev=False, add_help=False, **settings)
+        self.add_argument(
+            "-h", "--help", action=_Help, nargs=0, default=SUPPRESS, help="show this help and exit"
+        )
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
@@ -39,24 +53,29 @@ def add_settings(
     for name, each in declared(cls).items():
         if only and name not in only:
             continue
-        default = "" if each.default in (None, MISSING) else f" (default: {spelt(each.default)})"
-        how = (
-            {"action": BooleanOptionalAction}
-            if each.metadata["check"] is switch
-            else {"type": kind}
-        )
-        group.add_argument(
-            flag(name), help=(each.metadata["help"] + default).replace("%", "%%"), **how
-        )
+        text = each.metadata["help"]
+        if each.default not in (None, MISSING, "") and each.default is not False:
+            text += f" (default: {spelt(each.default)})"
+        is_switch = each.metadata["check"] is switch
+        how = {"action": BooleanOptionalAction} if is_switch else {"type": kind}
+        group.add_argument(flag(name), help=text.replace("%", "%%"), **how)
+
+
+def add_env_and_variant(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--env",
+        help="use another game than Sum21: one of ours, a Gymnasium id, or mine.py:name; "
+        "the game's own arguments are options too",
+    )
+    parser.add_argument(
+        "--variant", metavar="FILE", help="take Sum21's rules from a file that sum21 variants made"
+    )
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
     from sum21lib.games.sum21 import Sum21
 
-    parser.add_argument(
-        "--env", help="another game: one of ours, a Gymnasium id, or mine.py:name (default: sum21)"
-    )
-    parser.add_argument("--variant", metavar="FILE", help="Sum21's rules, from sum21 variants")
+    add_env_and_variant(parser)
     add_settings(parser, Sum21, "rules of Sum21")
 
 
@@ -76,13 +95,15 @@ def game_from(args: argparse.Namespace, arguments: dict[str, str]) -> Any:
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 def add_workers(parser: argparse.ArgumentParser, *, dask: bool = False) -> None:
-    parser.add_argument("--workers", type=number, help="cores to use (default: all)")
+    parser.add_argument("--workers", type=number, help="how many cores to use (default: all)")
     if dask:
-        parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        parser.add_argument(
+            "--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address"
+        )
 
 
 def flag(name: str) -> str:

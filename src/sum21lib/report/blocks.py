@@ -97,20 +97,20 @@ class Paragraph:
 
 
 @dataclass(eq=False, slots=True)
-class Cell:
+class TableCell:
     paragraphs: list[Paragraph]
     header: bool = False
     fill: str = ""
 
 
 @dataclass
-class Table:
-    rows: list[list[Cell]]
+class TableBlock:
+    rows: list[list[TableCell]]
     """A cell that spans several places stands in each."""
     header_rows: int
     widths: list[float] = field(default_factory=list)
 
-    def mapped(self, change: Callable[[Paragraph, float], Paragraph]) -> "Table":
+    def mapped(self, change: Callable[[Paragraph, float], Paragraph]) -> "TableBlock":
         """`change` also gets the width of the paragraph's cell."""
         new = {
             cell: replace(cell, paragraphs=[change(each, width) for each in cell.paragraphs])
@@ -119,7 +119,7 @@ class Table:
         }
         return replace(self, rows=[[new[cell] for cell in row] for row in self.rows])
 
-    def spans(self, row: int) -> Iterator[tuple[Cell, int, int, float]]:
+    def spans(self, row: int) -> Iterator[tuple[TableCell, int, int, float]]:
         """A row's cells: how many rows each fills (0 if it began above), columns, and width."""
         for cell, run in groupby(range(len(self.rows[row])), self.rows[row].__getitem__):
             column, *others = run
@@ -130,14 +130,16 @@ class Table:
             yield cell, down, 1 + len(others), sum(self.widths[column : column + 1 + len(others)])
 
 
-Block = Paragraph | Table
+Block = Paragraph | TableBlock
 
 
 def with_inlines(blocks: Iterable[Block], change: Callable[[Inline], Inline]) -> list[Block]:
     def changed(paragraph: Paragraph, _: float = 0) -> Paragraph:
         return replace(paragraph, content=list(map(change, paragraph.content)))
 
-    return [each.mapped(changed) if isinstance(each, Table) else changed(each) for each in blocks]
+    return [
+        each.mapped(changed) if isinstance(each, TableBlock) else changed(each) for each in blocks
+    ]
 
 
 def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:

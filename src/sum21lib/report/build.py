@@ -1,145 +1,115 @@
-"""Build a study's report."""
+"""Build a study's report: check, run the notebooks, and deliver the documents."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sum21lib.errors import InputError
-from sum21lib.report.documents import Executed, Listing, deliverables, read_discussion, rehearse
-from sum21lib.report.front import Front
-from sum21lib.report.notebooks import (
-    LARGEST_NOTEBOOK,
-    NOT_BUILT,
-    Source,
-    read_sources,
-    refuse_unfinished,
-    shipped_code,
-    tags,
-)
-from sum21lib.report.parameters import share_out
+from sum21lib.report.document_settings import DocumentSettings
+from sum21lib.report.documents import Listing, preflight, read_discussion, render
+from sum21lib.report.ipynb import LARGEST_NOTEBOOK, NOT_BUILT, PARAMETERS, tags_of
+from sum21lib.report.notebooks import Notebook, read_study, refuse_unfinished, shipped_code
+from sum21lib.report.parameters import assign_parameters
+from sum21lib.report.reuse import cache_of
+from sum21lib.report.running import ExtraKey, run_notebooks
 from sum21lib.report.study import PathName, Study
-from sum21lib.support import cache, checks
-from sum21lib.support.outputs import Outputs, claimed
-from sum21lib.support.progress import Progress, silent
+from sum21lib.support import checks
+from sum21lib.support.outputs import claimed
+from sum21lib.support.progress import Progress
 from sum21lib.support.reading import read_text
 from sum21lib.support.workers import cores
 
-if TYPE_CHECKING:
-    from sum21lib.report.kernels import Ran
-    from sum21lib.report.running import Inputs
-
 NOTEBOOKS_SHARE = 0.9
 """Of the progress bar; writing the documents is the rest."""
+_log = logging.getLogger(__name__)
 
 
 def build(
     study: Study,
     stem: str,
     out: Path,
-    front: Front,
+    settings: DocumentSettings,
     parameters: Mapping[str, Any],
     *,
-    inputs: "Inputs",
-    copies: Path | None = None,
-    discussion: PathName | None = None,
-    code: bool = False,
-    run: bool = True,
-    workers: int | None = None,
-    progress: Progress = silent,
+    extra_key: ExtraKey,
+    copies: Path | None,
+    discussion: PathName | None,
+    code: bool,
+    run: bool,
+    workers: int | None,
+    progress: Progress,
 ) -> tuple[Path, Path]:
     """Write STEM.pdf and STEM.docx. `copies` is a folder with a user's copies of the notebooks."""
-    sources = read_sources(study, copies)
-    own_text = None if discussion is None else read_discussion(Path(discussion))
+    notebooks = read_study(study, copies)
+    own_text = read_discussion(discussion)
     size = cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     if run:
         if not study.loose:
-            refuse_unfinished(sources)
-        injected = share_out(study, sources, parameters)
-        if any(each.folder.resolve() == (out / "executed").resolve() for each in sources):
-            raise InputError(f"building into {out} would replace the notebooks; change out")
+            refuse_unfinished(notebooks)
+        injected = assign_parameters(study, notebooks, parameters)
+        if any(each.folder.resolve() == (out / "executed").resolve() for each in notebooks):
+            raise InputError(f"building into {out} would replace the notebooks; give another --out")
     else:
-        _check_saved(sources, parameters)
+        _check_saved_outputs(notebooks, parameters)
 
     with claimed(out, stem) as outputs:
-        done: dict[str, Ran] = {}
         if run:
-            from sum21lib.report.running import run_notebooks
-
-            with saved_work(outputs) as saved:
-                done = run_notebooks(
-                    sources,
+            with cache_of(outputs) as cache:
+                notebooks = run_notebooks(
+                    notebooks,
                     injected,
                     size,
-                    main=sources[0],
+                    main=notebooks[0],
                     in_turn=study.loose,
-                    cache=saved,
-                    inputs=inputs,
+                    cache=cache,
+                    extra_key=extra_key,
                     progress=lambda share: progress(NOTEBOOKS_SHARE * share),
-                    meanwhile=partial(rehearse, front, own_text, _own_text(sources)),
+                    meanwhile=partial(preflight, settings, own_text, _edited(notebooks)),
                 )
-        executed = [
-            Executed(each.name, (done[each.name] if run else each).notebook, each.folder)
-            for each in sources
-        ]
-        listings = _own_code(study, sources, done) if code else []
-        files = deliverables(
+        files = render(
             stem,
-            executed,
-            front,
+            notebooks,
+            settings,
             own_text,
             code=code and study.loose,
-            listings=listings,
+            listings=_own_code(study, notebooks) if code else [],
             study=not study.loose,
         )
         outputs.deliver({n: files[n] for n in files if run or not n.startswith("executed/")})
     return out / f"{stem}.pdf", out / f"{stem}.docx"
 
 
-@contextmanager
-def saved_work(outputs: Outputs) -> Iterator[cache.Cache]:
-    with closing(cache.Cache(outputs.private.resolve() / "cache.sqlite")) as saved:
-        yield saved
-        saved.trim()
-
-
-def _check_saved(sources: list[Source], parameters: Mapping[str, Any]) -> None:
+def _check_saved_outputs(notebooks: list[Notebook], parameters: Mapping[str, Any]) -> None:
     for name in parameters:
         raise InputError(f"{name} can change nothing unless the notebooks run; drop it or --no-run")
-    for source in sources:
-        cells = [cell for _, cell in source.code_cells() if cell.source.strip()]
-        if cells and not any(cell.outputs or cell.execution_count for cell in cells):
-            logging.getLogger(__name__).warning(
-                "%s was saved without outputs; drop --no-run to make them", source.name
-            )
+    for notebook in notebooks:
+        cells = [cell for _, cell in notebook.code_cells() if cell["source"].strip()]
+        if cells and not any(cell["outputs"] or cell["execution_count"] for cell in cells):
+            _log.warning("%s was saved without outputs; drop --no-run to make them", notebook.name)
 
 
-def _own_text(sources: list[Source]) -> list[Executed]:
-    """The notebooks that are not just as we ship them, without the outputs of another run."""
-    return [
-        Executed(name, notebook | {"cells": [c | {"outputs": []} for c in notebook.cells]}, folder)
-        for name, notebook, folder, original, ours in sources
-        if not ours or notebook != original
-    ]
+def _edited(notebooks: list[Notebook]) -> list[Notebook]:
+    """The notebooks that are not just as we ship them."""
+    return [each for each in notebooks if not each.ours or each.ipynb != each.original]
 
 
-def _own_code(study: Study, sources: list[Source], done: "Mapping[str, Ran]") -> list[Listing]:
+def _own_code(study: Study, notebooks: list[Notebook]) -> list[Listing]:
     """A study's cells that a user wrote or changed, then the files of theirs that were imported."""
     ours = {code for path in study.paths for code in shipped_code(path.name) or ()}
     listings = [
-        Listing(place, cell.source)
-        for source in ([] if study.loose else sources)
-        for place, cell in source.code_cells()
-        if cell.source.strip() and not {NOT_BUILT, "parameters"} & {*tags(cell)}
-        if cell.source not in ours
+        Listing(place, cell["source"])
+        for notebook in ([] if study.loose else notebooks)
+        for place, cell in notebook.code_cells()
+        if cell["source"].strip() and not {NOT_BUILT, PARAMETERS} & {*tags_of(cell)}
+        if cell["source"] not in ours
     ]
-    files = {Path(path) for ran in done.values() for path in ran.modules}
+    home = notebooks[0].folder
+    files = {Path(path) for notebook in notebooks for path in notebook.modules}
     for path in sorted(filter(Path.is_file, files)):
-        inside = path.is_relative_to(sources[0].folder)
-        name = path.relative_to(sources[0].folder).as_posix() if inside else path.name
+        name = path.relative_to(home).as_posix() if path.is_relative_to(home) else path.name
         listings.append(Listing(name, read_text(path, LARGEST_NOTEBOOK)))
     if not (listings or study.loose):
-        logging.getLogger(__name__).warning("--code adds nothing: none of the code is your own")
+        _log.warning("--code adds nothing, because none of the code is your own")
     return listings

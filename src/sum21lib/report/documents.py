@@ -1,6 +1,5 @@
 """From notebooks with their outputs to the files that a build delivers."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +9,14 @@ from typing import NamedTuple
 from sum21lib.errors import InputError
 from sum21lib.report import manuscript
 from sum21lib.report.blocks import Block, Paragraph, Text
+from sum21lib.report.document_settings import LONGEST_LINE, TITLE_BLOCK, DocumentSettings
 from sum21lib.report.faults import CONTROL, reporting
-from sum21lib.report.fragments import Fragment, Notebook, fragments, instructions, published
-from sum21lib.report.front import LINES, LONGEST_LINE, Front
+from sum21lib.report.fragments import Fragment, fragments
+from sum21lib.report.ipynb import ABSTRACT, DISCUSSION, encoded, instructions, published
 from sum21lib.report.maths import pandoc, tex
+from sum21lib.report.notebooks import Notebook
 from sum21lib.report.shortening import shortened
-from sum21lib.report.study import ABSTRACT, DISCUSSION
+from sum21lib.report.study import PathName
 from sum21lib.report.write.pdf import write_pdf
 from sum21lib.report.write.word import write_docx
 from sum21lib.support import checks
@@ -27,12 +28,6 @@ SAFE_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
 SUFFIXES = {"image/svg+xml": "svg", "image/png": "png"}
 
 
-class Executed(NamedTuple):
-    name: str
-    notebook: Notebook
-    folder: Path
-
-
 class Listing(NamedTuple):
     """Python source for the appendix, under a heading that prints as typed."""
 
@@ -40,28 +35,35 @@ class Listing(NamedTuple):
     source: str
 
 
-def read_discussion(path: Path) -> Fragment:
+def read_discussion(file: PathName | None) -> Fragment | None:
+    if file is None:
+        return None
+    path = Path(file)
     return Fragment(path.name, "markdown", read_text(path, LONGEST_DISCUSSION), path.parent)
 
 
-def rehearse(front: Front, discussion: Fragment | None, notebooks: Sequence[Executed] = ()) -> None:
+def preflight(
+    settings: DocumentSettings, discussion: Fragment | None, notebooks: Sequence[Notebook] = ()
+) -> None:
     """Find what would stop the documents, before any training starts."""
     pandoc.program()
-    with reporting(front.strict, rehearsal=True):
-        body = _title_block(front)
-        if front.strict:
-            texts = [each for notebook in notebooks for each in _fragments(notebook, False) if each]
-            body += manuscript.read(texts, study=False)
-            body += manuscript.read([discussion] if discussion else [], study=True, unseen=True)
+    with reporting(settings.strict, preflight=True):
+        body = _title_block(settings)
+        if settings.strict:
+            for notebook in notebooks:
+                unrun = [cell | {"outputs": []} for cell in notebook.ipynb["cells"]]
+                texts = fragments(notebook._replace(ipynb=notebook.ipynb | {"cells": unrun}))
+                body += manuscript.read(filter(None, texts), study=False)
+            body += manuscript.read([discussion] if discussion else [], study=True, plain_file=True)
         body = manuscript.with_maths(body)
         manuscript.link(body, None)
-        write_pdf(body, front, justify=False)
+        write_pdf(body, settings, justify=False)
 
 
-def deliverables(
+def render(
     stem: str,
-    notebooks: Sequence[Executed],
-    front: Front,
+    notebooks: Sequence[Notebook],
+    settings: DocumentSettings,
     discussion: Fragment | None = None,
     *,
     code: bool = False,
@@ -77,23 +79,23 @@ def deliverables(
     values = {
         name: str(value)
         for each in notebooks
-        for name, value in published(each.notebook).items()
+        for name, value in published(each.ipynb).items()
         if isinstance(value, str | int | float)
     }
-    files = {f"executed/{each.name}": _saved(each.notebook) for each in notebooks}
+    files = {f"executed/{each.name}": encoded(each.ipynb) for each in notebooks}
     if values:
         listing = "".join(f"{{{{{name}}}}}\t{value}\n" for name, value in values.items())
         files[f"{stem}-placeholders.txt"] = listing.encode()
 
-    with reporting(front.strict):
+    with reporting(settings.strict):
         parts = _in_order(notebooks, code, study)
         files |= _side_files(notebooks, parts)
-        body = manuscript.read(parts if front.full_output else shortened(parts), study)
-        front, opening = _titled(front, notebooks[0], body)
+        body = manuscript.read(parts if settings.full_output else shortened(parts), study)
+        settings, opening = _titled(settings, notebooks[0], body)
         if discussion:
-            given = notebooks[0].notebook["metadata"].get("papermill", {}).get("parameters", {})
-            filled = _filled(discussion, {name: spelt(given[name]) for name in given} | values)
-            own_text = manuscript.read([filled], study=True, unseen=True)
+            given = notebooks[0].ipynb["metadata"].get("papermill", {}).get("parameters", {})
+            filled = _with_values(discussion, {name: spelt(given[name]) for name in given} | values)
+            own_text = manuscript.read([filled], study=True, plain_file=True)
             tagged = {part.origin for part in parts if DISCUSSION in part.tags}
             body = manuscript.with_discussion(body, own_text, tagged)
         if study:
@@ -101,46 +103,39 @@ def deliverables(
         body = manuscript.with_maths(opening + body + _appendix(listings))
         manuscript.link(body, discussion.origin if discussion else None)
         if ".docx" in suffixes:
-            files[f"{stem}.docx"] = write_docx(body, front)
+            files[f"{stem}.docx"] = write_docx(body, settings)
         if ".pdf" in suffixes:
-            files[f"{stem}.pdf"] = write_pdf(body, front, justify=study)
+            files[f"{stem}.pdf"] = write_pdf(body, settings, justify=study)
     return files
 
 
-def _in_order(notebooks: Sequence[Executed], code: bool, study: bool) -> list[Fragment]:
-    main, *sections = (_fragments(each, code) for each in notebooks)
+def _in_order(notebooks: Sequence[Notebook], code: bool, study: bool) -> list[Fragment]:
+    main, *sections = (list(fragments(each, code)) for each in notebooks)
     place = main.index(None) if None in main else len(main)
     ordered = [*main[:place], *(part for section in sections for part in section), *main[place:]]
     parts = [part for part in ordered if part and not (study and part.kind == "stderr")]
     return sorted(parts, key=lambda part: not (study and ABSTRACT in part.tags))
 
 
-def _fragments(each: Executed, code: bool) -> list[Fragment | None]:
-    return list(fragments(each.notebook, each.name, each.folder, code))
-
-
-def _saved(notebook: Notebook) -> bytes:
-    """nbformat's own writer would cost more to import than the documents do to write."""
-    text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
-    return f"{text}\n".encode(errors="replace")
-
-
-def _titled(front: Front, first: Executed, body: list[Block]) -> tuple[Front, list[Block]]:
+def _titled(
+    settings: DocumentSettings, first: Notebook, body: list[Block]
+) -> tuple[DocumentSettings, list[Block]]:
     """The title block. If the title is the notebook's first heading, that leaves `body`."""
-    if front.title is not None:
-        return front, _title_block(front)
-    own = first.notebook["metadata"].get("title")
+    if settings.title is not None:
+        return settings, _title_block(settings)
+    own = first.ipynb["metadata"].get("title")
     if not isinstance(own, str) and (heading := manuscript.take_title(body, first.name)):
-        return replace(front, title=heading.text[:LONGEST_LINE]), [heading, *_title_block(front)]
+        opening: list[Block] = [heading, *_title_block(settings)]
+        return replace(settings, title=heading.text[:LONGEST_LINE]), opening
     title = own if isinstance(own, str) else Path(first.name).stem
-    return _titled(replace(front, title=CONTROL.sub("", title)[:LONGEST_LINE]), first, body)
+    return _titled(replace(settings, title=CONTROL.sub("", title)[:LONGEST_LINE]), first, body)
 
 
-def _title_block(front: Front) -> list[Block]:
+def _title_block(settings: DocumentSettings) -> list[Block]:
     return [
         Paragraph([Text(text)], "title" if name == "title" else "byline", origin="the title block")
-        for name in LINES
-        if (text := " ".join((getattr(front, name) or "").split()))
+        for name in TITLE_BLOCK
+        if (text := " ".join((getattr(settings, name) or "").split()))
     ]
 
 
@@ -152,7 +147,7 @@ def _appendix(listings: Sequence[Listing]) -> list[Block]:
     return blocks
 
 
-def _side_files(notebooks: Sequence[Executed], parts: Sequence[Fragment]) -> dict[str, bytes]:
+def _side_files(notebooks: Sequence[Notebook], parts: Sequence[Fragment]) -> dict[str, bytes]:
     named = [
         (part.origin, f"figures/{part.name}.{suffix}", part.files[""][kind])
         for part in parts
@@ -161,7 +156,7 @@ def _side_files(notebooks: Sequence[Executed], parts: Sequence[Fragment]) -> dic
     ] + [
         (each.name, found["path"], found["content"].encode())
         for each in notebooks
-        for found in instructions(each.notebook)
+        for found in instructions(each.ipynb)
         if "path" in found
     ]
     files: dict[str, bytes] = {}
@@ -173,7 +168,7 @@ def _side_files(notebooks: Sequence[Executed], parts: Sequence[Fragment]) -> dic
     return files
 
 
-def _filled(discussion: Fragment, values: Mapping[str, str]) -> Fragment:
+def _with_values(discussion: Fragment, values: Mapping[str, str]) -> Fragment:
     text = discussion.text
     maths = {place for found in tex.find(text, True) for place in range(found.start, found.end)}
 

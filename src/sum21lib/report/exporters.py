@@ -11,7 +11,7 @@ from traitlets import Bool, Unicode
 from traitlets.config import Config
 
 from sum21lib.errors import Sum21Error
-from sum21lib.report.front import Front
+from sum21lib.report.document_settings import DocumentSettings
 
 
 class Sum21Exporter(Exporter):
@@ -21,7 +21,7 @@ class Sum21Exporter(Exporter):
     author = Unicode().tag(config=True)
     course = Unicode().tag(config=True)
     date = Unicode().tag(config=True)
-    paper = Unicode(Front.paper).tag(config=True)
+    paper = Unicode(DocumentSettings.paper).tag(config=True)
     fonts = Unicode(None, allow_none=True).tag(config=True)
     strict = Bool().tag(config=True)
     full_output = Bool().tag(config=True)
@@ -34,15 +34,18 @@ class Sum21Exporter(Exporter):
         # Imported late, since Jupyter and NbConvertApp itself load every exporter as they start.
         from nbconvert.nbconvertapp import NbConvertApp
 
-        from sum21lib.report.documents import Executed, deliverables
+        from sum21lib.report.documents import render
+        from sum21lib.report.notebooks import Notebook
 
         notebook, resources = super().from_notebook_node(nb, resources, **options)
         stem, folder = resources["metadata"]["name"], resources["metadata"].get("path", "")
         try:
-            files = deliverables(
+            files = render(
                 stem,
-                [Executed(f"{stem}.ipynb", notebook, Path(folder))],
-                Front(**{each.name: getattr(self, each.name) for each in fields(Front)}),
+                [Notebook(f"{stem}.ipynb", notebook, Path(folder))],
+                DocumentSettings(
+                    **{each.name: getattr(self, each.name) for each in fields(DocumentSettings)}
+                ),
                 code=not self.config.TemplateExporter.get("exclude_input"),  # --no-input
                 study=False,
                 suffixes=[self.file_extension],

@@ -11,23 +11,23 @@ from sum21lib.report.blocks import Formula, Style, Text
 
 CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 GAP = Style(color="A02020", fill="FDEDED")
-REHEARSAL = ContextVar("rehearsal", default=False)
+PREFLIGHT = ContextVar("preflight", default=False)
 """Set before a run, which may yet make a picture or a label that the text names."""
 _FOUND: ContextVar[dict[tuple[str, str], bool]] = ContextVar("faults")
 """Each origin and message, and whether it stops a strict build."""
 
 
 @contextmanager
-def reporting(strict: bool, rehearsal: bool = False) -> Iterator[None]:
+def reporting(strict: bool, preflight: bool = False) -> Iterator[None]:
     found: dict[tuple[str, str], bool] = {}
     _FOUND.set(found)
-    REHEARSAL.set(rehearsal)
+    PREFLIGHT.set(preflight)
     yield
     # Cell 9 comes before cell 10.
     faults = sorted(found, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(9), each[0]))
     if strict and (stopping := [": ".join(each) for each in faults if found[each]]):
         raise InputError("\n".join(stopping))
-    if faults and not rehearsal:
+    if faults and not preflight:
         listed = "".join(f"\n  {origin}: {message}" for origin, message in faults)
         logging.getLogger("sum21lib").warning("Check these places in the document:%s", listed)
 
@@ -37,7 +37,7 @@ def note(origin: str, message: str, stops: bool = False) -> None:
 
 
 def gap(origin: str, message: str) -> Text:
-    """The mark for what cannot be printed. The mend, after the semicolon, stays off the page."""
+    """The mark for what cannot be printed. The advice, after the semicolon, stays off the page."""
     note(origin, message, stops=True)
     return Text(CONTROL.sub("", f"[Not printed: {message.partition('; ')[0]}]"), GAP)
 

@@ -15,15 +15,24 @@ from urllib.parse import unquote
 from sum21lib.notebook import MARK
 from sum21lib.report.css import points
 from sum21lib.report.faults import note
+from sum21lib.report.ipynb import (
+    NOTEBOOK_ONLY,
+    QUESTION,
+    SECTIONS_FOLLOW,
+    UNANSWERED,
+    is_clean_exit,
+    joined,
+    located_cells,
+    parse_code,
+    source_of,
+    tags_of,
+)
 from sum21lib.report.listings import PROGRESS_BAR, on_screen
 from sum21lib.report.maths.tex import CODE
-from sum21lib.report.study import QUESTION, UNANSWERED
+from sum21lib.report.notebooks import Notebook
 
-NOTEBOOK_ONLY = "notebook-only"
-SECTIONS_FOLLOW = "sections-follow"
-"""The tag of the main notebook's cell after which the other notebooks go."""
 PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
-MENDS = {
+ADVICE = {
     "plotly": 'with kaleido, run `import plotly.io; plotly.io.renderers.default = "png"` first',
     "vega": 'run `altair.renderers.enable("png")` first',
     "jupyter-matplotlib": "run `%matplotlib inline` first",
@@ -31,7 +40,7 @@ MENDS = {
 INTERACTIVE = re.compile(r"widget-view|plotly\.v|vega|bokehjs_exec|holoviews_exec")
 SCRIPT = re.compile(r"<(script|style)\b.*?</\1>", re.DOTALL)
 PLACE_TO_DRAW = re.compile(r'<canvas\b|class="animation"|<div[^>]* id=[^>]*>\s*</div>')
-UNSEEN = re.compile(r"</?(div|link)[^>]*>|\s")
+INVISIBLE = re.compile(r"</?(div|link)[^>]*>|\s")
 EDITOR_LINK = re.compile(r"""<a href=(['"]).*?\1>(.*?)</a>""")
 """VS Code saves these in a traceback."""
 ARTIST = re.compile(
@@ -42,9 +51,6 @@ COLAB_BUTTON = "application/vnd.colab-display-data+json"
 """It offers to restart the kernel after a `pip install`."""
 EXIT_WARNING = re.compile(r"(?m)^.*UserWarning: To exit: use 'exit'.*\n.*")
 PROGRESS_WIDGET = re.compile(r"(HBox\(children=\(.*)?(Int|Float)Progress\(")
-
-Notebook = Mapping[str, Any]
-"""In nbformat 4, as nbformat or as json reads it."""
 
 
 @dataclass
@@ -67,18 +73,12 @@ class Fragment:
     """Those of its cell."""
 
 
-def fragments(
-    notebook: Notebook, name: str, folder: Path, code: bool = False
-) -> Iterator[Fragment | None]:
+def fragments(notebook: Notebook, code: bool = False) -> Iterator[Fragment | None]:
     """None marks the place of the other notebooks."""
-    language = notebook["metadata"].get("language_info", {}).get("name", "python")
-    number = 0
-    for cell in notebook["cells"]:
-        metadata, source = cell.get("metadata", {}), _joined(cell["source"])
-        tags = metadata.get("tags", ())
-        # Without papermill's own cell, the others have the numbers that their writer sees.
-        number += "injected-parameters" not in tags
-        origin = f"{name}, cell {number}"
+    about, folder = notebook.ipynb["metadata"], notebook.folder
+    language = about.get("language_info", {}).get("name", "python")
+    for origin, cell in located_cells(notebook.ipynb, notebook.name):
+        metadata, source, tags = cell.get("metadata", {}), source_of(cell), tags_of(cell)
         if NOTEBOOK_ONLY in tags or (QUESTION in tags and source.rstrip().endswith(UNANSWERED)):
             pass
         elif cell["cell_type"] == "code":
@@ -92,30 +92,11 @@ def fragments(
         else:
             pasted = (cell.get("attachments") or {}).items()
             files = {unquote(f"attachment:{file}"): _pictures(data) for file, data in pasted}
-            if "colab" in notebook["metadata"]:
+            if "colab" in about:
                 source = _with_spaced_headings(source)
             yield Fragment(origin, "markdown", source, folder, files, tags=tags)
         if SECTIONS_FOLLOW in tags:
             yield None
-
-
-def instructions(notebook: Notebook) -> Iterator[dict[str, Any]]:
-    """What the notebook's calls to `attach` and `publish` left."""
-    for cell in notebook["cells"]:
-        for output in cell.get("outputs", ()):
-            yield output.get("metadata", {}).get(MARK, {})
-
-
-def published(notebook: Notebook) -> dict[str, Any]:
-    found = (each.get("values", {}) for each in instructions(notebook))
-    # Release 0.1 saved a dictionary.
-    read = (json.loads(values) if isinstance(values, str) else values for values in found)
-    return {name: value for values in read for name, value in values.items()}
-
-
-def is_clean_exit(error: Mapping[str, Any]) -> bool:
-    """As papermill has it, `sys.exit(0)` ends a notebook, and is no failure."""
-    return error.get("ename") == "SystemExit" and error.get("evalue") in ("", "0")
 
 
 def _with_spaced_headings(source: str) -> str:
@@ -130,10 +111,10 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
     for output in outputs:
         if output["output_type"] == "stream":
             # How the two streams interleave depends on when the kernel flushed them.
-            streams.setdefault(output["name"], []).append(_joined(output["text"]))
+            streams.setdefault(output["name"], []).append(joined(output["text"]))
             continue
         mark, data = output.get("metadata", {}).get(MARK, {}), output.get("data", {})
-        plain = _joined(data.get("text/plain", ""))
+        plain = joined(data.get("text/plain", ""))
         in_widget = any("widget-view" in kind for kind in data)
         is_bar = in_widget and (PROGRESS_BAR.search(plain) or PROGRESS_WIDGET.match(plain))
         if mark.get("hidden") or is_bar or COLAB_BUTTON in data:
@@ -145,7 +126,7 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
             lines = output.get("traceback") or [f"{output['ename']}: {output['evalue']}"]
             note(origin, f"the saved output is an error ({output['ename']}), and is printed")
             yield Fragment(origin, "error", EDITOR_LINK.sub(r"\2", "\n".join(lines)))
-        elif shown := _rich(output, origin, folder):
+        elif shown := _rich_output(output, origin, folder):
             shown.name, shown.caption = mark.get("name", ""), mark.get("caption", "")
             yield shown
         elif re.fullmatch(r"<(matplotlib.figure.)?Figure (size .* with 0 Axes|at \w+)>", plain):
@@ -153,7 +134,7 @@ def _outputs(outputs: list[Any], source: str, origin: str, folder: Path) -> Iter
         elif not (
             draws
             and output["output_type"] == "execute_result"
-            and _is_left_by_drawing(plain, source)
+            and _is_plotting_result(plain, source)
         ):
             yield Fragment(origin, "output", plain)
     yield from _streams(streams, origin)
@@ -165,8 +146,8 @@ def _streams(streams: dict[str, list[str]], origin: str) -> Iterator[Fragment]:
         yield Fragment(origin, "output", on_screen("".join(streams.pop("stdout"))))
     text = on_screen("".join(streams.pop("stderr", ())))
     if lost := re.search(r"Glyph \d+ \((.*?)\) missing from", text):
-        mend = 'name one that has it in matplotlib\'s rcParams["font.family"]'
-        note(origin, f"the figure's font lacks {lost[1]}; {mend}", stops=True)
+        advice = 'name one that has it in matplotlib\'s rcParams["font.family"]'
+        note(origin, f"the figure's font lacks {lost[1]}; {advice}", stops=True)
     text = EXIT_WARNING.sub("", text)
     lines = (
         line
@@ -177,50 +158,49 @@ def _streams(streams: dict[str, list[str]], origin: str) -> Iterator[Fragment]:
         yield Fragment(origin, "stderr", text)
 
 
-def _rich(output: Mapping[str, Any], origin: str, folder: Path) -> Fragment | None:
+def _rich_output(output: Mapping[str, Any], origin: str, folder: Path) -> Fragment | None:
     """The richest form that paper can hold, in JupyterLab's order. None for plain text."""
     data = output.get("data", {})
-    markup, files, kinds = _joined(data.get("text/html", "")), _pictures(data), " ".join(data)
+    markup, files, kinds = joined(data.get("text/html", "")), _pictures(data), " ".join(data)
     if "repr-fallback" in markup:  # The trees that xarray and scikit-learn fold and unfold.
         return None
     scripted = "<script" in markup or "application/javascript" in data
     page = SCRIPT.sub("", markup)
-    live = INTERACTIVE.search(kinds) or (
+    interactive = INTERACTIVE.search(kinds) or (
         scripted and "<table" not in page and PLACE_TO_DRAW.search(page)
     )
-    if scripted and not (live or files or UNSEEN.sub("", page)):
+    if scripted and not (interactive or files or INVISIBLE.sub("", page)):
         if "PlotlyConfig" not in markup:  # That script only loads the library.
             note(origin, "a script is not run, so whatever it would show is not printed")
         return Fragment(origin, "output")
-    if markup and not live and not (files and re.search("<(script|video|iframe)", markup)):
+    if markup and not interactive and not (files and re.search("<(script|video|iframe)", markup)):
         return Fragment(origin, "html", markup, folder)
     if "text/markdown" in data:
-        return Fragment(origin, "markdown", _joined(data["text/markdown"]), folder)
+        return Fragment(origin, "markdown", joined(data["text/markdown"]), folder)
     if "text/latex" in data:
-        return Fragment(origin, "html", escape(_joined(data["text/latex"])), folder)
+        return Fragment(origin, "html", escape(joined(data["text/latex"])), folder)
     if files:
         metadata = output.get("metadata", {})
         given = next((metadata[kind] for kind in files if kind in metadata), metadata)
         size = tuple(points(str(given.get(side, ""))) for side in ("width", "height"))
         # A figure of ours is drawn at the size at which it is printed.
         return Fragment(origin, "picture", files={"": files}, size=() if MARK in metadata else size)
-    if "application/json" in data and not live:
+    if "application/json" in data and not interactive:
         text = json.dumps(data["application/json"], indent=2, ensure_ascii=False)
         return Fragment(origin, "output", text)
-    if live or "application/pdf" in data or (data and "text/plain" not in data):
+    if interactive or "application/pdf" in data or (data and "text/plain" not in data):
         clues = f"{kinds} {markup[:1000]}".lower()
-        mends = (mend for clue, mend in MENDS.items() if clue in clues)
-        mend = f"{next(mends, 'show a picture in its place')}, or tag the cell {NOTEBOOK_ONLY}"
-        return Fragment(
-            origin, "gap", f"{'interactive output' if live else kinds} cannot go on paper; {mend}"
-        )
+        fixes = (advice for clue, advice in ADVICE.items() if clue in clues)
+        advice = f"{next(fixes, 'show a picture in its place')}, or tag the cell {NOTEBOOK_ONLY}"
+        what = "interactive output" if interactive else kinds
+        return Fragment(origin, "gap", f"{what} cannot be printed; {advice}")
     return None
 
 
-def _is_left_by_drawing(result: str, source: str) -> bool:
+def _is_plotting_result(result: str, source: str) -> bool:
     """Whether a cell's result is only what its last call to matplotlib returned."""
     try:
-        *_, last = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
+        *_, last = parse_code(source).body
     except (SyntaxError, ValueError):
         return bool(ARTIST.search(result))
     call = ast.unparse(last)
@@ -234,13 +214,9 @@ def _pictures(data: Mapping[str, Any]) -> dict[str, bytes]:
     """Data that is not base64 stays as it is: an SVG, or damage that the reader will name."""
     files = {}
     for kind in PICTURES:
-        if text := _joined(data.get(kind, "")):
+        if text := joined(data.get(kind, "")):
             files[kind] = text.encode(errors="replace")
             if not text.lstrip().startswith("<"):
                 with suppress(ValueError):
                     files[kind] = base64.b64decode(text)
     return files
-
-
-def _joined(text: str | list[str]) -> str:
-    return text if isinstance(text, str) else "".join(text)

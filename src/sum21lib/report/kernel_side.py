@@ -13,7 +13,9 @@ from typing import Any
 
 SECTIONS = "SUM21_SECTIONS"
 """In a build, this variable names the file in which the main notebook will find their values."""
-HANDED = "_from_python"
+NOT_MAIN = "-"
+"""Its value for any other notebook."""
+OBJECTS = "_from_python"
 """The variable that holds the parameters which are not plain values, such as a game."""
 WIDEST_FRAME = 100
 
@@ -56,7 +58,7 @@ def prepare(folder: str, environment: dict[str, str], objects: bytes, ours: bool
     if objects:
         import cloudpickle
 
-        shell.user_ns[HANDED] = cloudpickle.loads(objects)
+        shell.user_ns[OBJECTS] = cloudpickle.loads(objects)
     for module in ("pandas", "pandas.core.frame"):
         shell.display_formatter.formatters["text/html"].for_type_by_name(module, "DataFrame", _html)
 
@@ -74,17 +76,13 @@ def _html(frame: Any) -> str | None:
 def main() -> None:
     gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     note_modules(Path(sys.argv.pop(1)))
-    unwanted = dict.fromkeys(("debugpy", "jedi"))  # No one will debug or press Tab.
-    sys.modules.update(unwanted)  # type: ignore[arg-type]
     from ipykernel.kernelapp import IPKernelApp
 
-    application = IPKernelApp.instance()
-    # Colab's, which IPYTHONDIR does not mask, names a kernel and extensions of its own.
-    application.load_config_file = lambda *_, **__: None  # type: ignore[method-assign]
-    application.initialize()
-    for name in unwanted:
-        del sys.modules[name]
-    application.start()
+    class Application(IPKernelApp):
+        def load_config_file(self, *_: Any, **__: Any) -> None:
+            """Colab's, which IPYTHONDIR does not mask, names a kernel and extensions of its own."""
+
+    Application.launch_instance()
 
 
 if __name__ == "__main__":

@@ -17,38 +17,33 @@ from functools import cache
 from pathlib import Path
 from queue import Empty
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any
 
 import papermill
 import psutil
 from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
-from nbformat import NotebookNode
+from nbformat import NotebookNode, from_dict
 from papermill.engines import papermill_engines
 
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.report import kernel_side
-from sum21lib.report.fragments import is_clean_exit
-from sum21lib.report.notebooks import INJECTED, NOT_BUILT, Source, defaults, derived, tags
+from sum21lib.report.ipynb import INJECTED, NOT_BUILT, is_clean_exit, tags_of
+from sum21lib.report.notebooks import Notebook
+from sum21lib.report.parameter_cell import defaults, derived
+from sum21lib.report.parameters import is_plain
 from sum21lib.support.usercode import by_value
 
 OPTIONS = [
     "--HistoryManager.enabled=False",
     "--InlineBackend.print_figure_kwargs={'bbox_inches': 'tight', 'dpi': 200}",
 ]
-PLAIN = (str, int, float, bool, type(None))
 LONGEST_SOCKET_FOLDER = 80
 """A Unix socket's whole path must fit in about 100 bytes."""
 
 # Whatever papermill logs it also raises, and that is reported once, with the cell's name.
 logging.getLogger("papermill").addHandler(logging.NullHandler())
-
-
-class Ran(NamedTuple):
-    notebook: NotebookNode
-    modules: frozenset[str] = frozenset()
-    """The user's Python files that its kernel has read."""
 
 
 class _Client(AsyncKernelClient):
@@ -79,6 +74,7 @@ class _Kernel(KernelManager):
             "IPYTHONDIR": str(folder / "ipython"),
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
             "OPENBLAS_NUM_THREADS": "1",
+            "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # Or the debugger fills the error log.
         }
         with self.errors.open("wb") as errors:
             self.start_kernel(
@@ -96,7 +92,7 @@ class _Kernel(KernelManager):
         self.clients.append(super().client(**options))
         return self.clients[-1]
 
-    def hang_up(self) -> None:
+    def close_clients(self) -> None:
         """papermill leaves its client open on a kernel that it does not own."""
         while self.clients:
             self.clients.pop().stop_channels()
@@ -115,7 +111,7 @@ class _Kernel(KernelManager):
             with suppress(psutil.Error):
                 worker.terminate()
 
-    def last_words(self) -> str:
+    def error_log(self) -> str:
         with suppress(OSError):
             lines = self.errors.read_text("utf-8", "replace").strip().splitlines()
             return "".join(f"\n  {line}" for line in lines[-8:])
@@ -136,46 +132,47 @@ class Kernels:
 
     def execute(
         self,
-        source: Source,
+        notebook: Notebook,
         parameters: Mapping[str, Any],
         environment: Mapping[str, str],
         *,
         on_cell: Callable[[], None] = lambda: None,
-    ) -> Ran:
+    ) -> Notebook:
         """Run a notebook in its folder."""
         objects = {name: value for name, value in parameters.items() if not is_plain(value)}
-        notebook = _parameterized(source, parameters, objects)
-        kernel, failures, reached = self._take(source.ours), [], [source.name]
-        places = {cell.get("id"): place for place, cell in source.code_cells()}
+        node = _parameterized(notebook, parameters, objects)
+        kernel, failures, name = self._kernel(notebook.ours), [], notebook.name
+        reached = [name]
+        places = {cell["id"]: place for place, cell in notebook.code_cells()}
         sent = by_value(objects) if objects else b""
-        arguments = (str(source.folder), dict(environment), sent, source.ours)
+        arguments = (str(notebook.folder), dict(environment), sent, notebook.ours)
         preparation = f"__import__('{kernel_side.__name__}', fromlist='_').prepare{arguments!r}"
 
         def after_cell(cell: NotebookNode, execute_reply: Any, **_: Any) -> None:
             reply = execute_reply["content"]
-            allowed = "raises-exception" in tags(cell) or is_clean_exit(reply)
+            allowed = "raises-exception" in tags_of(cell) or is_clean_exit(reply)
             if reply["status"] != "ok" and not allowed:
-                failures.append(_explained(reached[-1], reply))
+                failures.append(_cell_error(reached[-1], reply))
             on_cell()
 
         reusable = False
         try:
-            notebook = papermill_engines.execute_notebook_with_engine(
+            node = papermill_engines.execute_notebook_with_engine(
                 None,
-                notebook,
+                node,
                 kernel_name="python3",
                 progress_bar=False,
                 km=kernel,
                 on_notebook_start=lambda **_: kernel.clients[-1].execute(preparation, silent=True),
-                on_cell_execute=lambda cell, **_: reached.append(places.get(cell.id, source.name)),
+                on_cell_execute=lambda cell, **_: reached.append(places.get(cell.id, name)),
                 on_cell_executed=after_cell,
             )
-            reusable = source.ours and not failures
+            reusable = notebook.ours and not failures
         except (RuntimeError, TimeoutError):
             what = "stopped" if reached[1:] else "did not start"
-            raise Sum21Error(f"{reached[-1]}: the kernel {what}{kernel.last_words()}") from None
+            raise Sum21Error(f"{reached[-1]}: the kernel {what}{kernel.error_log()}") from None
         finally:
-            kernel.hang_up()
+            kernel.close_clients()
             if not reusable:
                 kernel.kill()
         if failures:
@@ -183,7 +180,7 @@ class Kernels:
         modules = frozenset(map(json.loads, kernel.notes.read_text("ascii").splitlines()))
         if reusable:
             self._idle.append(kernel)
-        return Ran(_without_timings(notebook), modules)
+        return notebook._replace(ipynb=_without_timings(node), modules=modules)
 
     def close(self) -> None:
         with self._lock:
@@ -196,7 +193,7 @@ class Kernels:
         """Sent to a Dask worker, this stands for that worker's own kernels."""
         return _of_this_process, ()
 
-    def _take(self, shared: bool) -> _Kernel:
+    def _kernel(self, shared: bool) -> _Kernel:
         with self._lock:
             if self._closed:
                 raise Sum21Error("the build was stopped")
@@ -221,42 +218,35 @@ def _of_this_process() -> Kernels:
     return kernels
 
 
-def is_plain(value: Any) -> bool:
-    """Whether papermill can write it in a cell. Anything else it would turn into a string."""
-    if isinstance(value, dict):
-        return all(isinstance(name, str) and is_plain(each) for name, each in value.items())
-    return all(map(is_plain, value)) if isinstance(value, list) else type(value) in PLAIN
-
-
 def _parameterized(
-    source: Source, parameters: Mapping[str, Any], objects: Collection[str]
+    notebook: Notebook, parameters: Mapping[str, Any], objects: Collection[str]
 ) -> NotebookNode:
-    language = source.notebook.metadata.get("kernelspec", {}).get("language", "python")
+    language = notebook.ipynb["metadata"].get("kernelspec", {}).get("language", "python")
     if not str(language).lower().startswith("python"):
-        raise InputError(f"{source.name} is in {language}; run it, save it, and add --no-run")
+        raise InputError(f"{notebook.name} is in {language}; run it, save it, and add --no-run")
     # papermill replaces the values of an earlier run whole.
-    values = defaults(source.notebook, source.name, INJECTED) | dict(parameters)
+    values = defaults(notebook.ipynb, notebook.name, INJECTED) | dict(parameters)
     values |= dict.fromkeys(objects)
-    notebook = papermill.execute_notebook(
-        source.notebook,
+    node = papermill.execute_notebook(
+        from_dict(notebook.ipynb),
         None,
         values if parameters else None,
         kernel_name="python3",
         language="python",
         prepare_only=True,
     )
-    notebook.metadata.pop("widgets", None)
-    notebook.metadata["papermill"] = {"parameters": values}
-    for cell in notebook.cells:
-        if INJECTED in tags(cell) and parameters:
-            lines = [f"{name} = {kernel_side.HANDED}[{name!r}]" for name in objects]
-            cell.source += "".join(f"{x}\n" for x in [*lines, *derived(source.notebook, values)])
-        if NOT_BUILT in tags(cell):
-            cell.metadata.tags = sorted({*tags(cell), "skip-execution"})
-    return notebook
+    node.metadata.pop("widgets", None)
+    node.metadata["papermill"] = {"parameters": values}
+    for cell in node.cells:
+        if INJECTED in tags_of(cell) and parameters:
+            lines = [f"{name} = {kernel_side.OBJECTS}[{name!r}]" for name in objects]
+            cell.source += "".join(f"{x}\n" for x in [*lines, *derived(notebook.ipynb, values)])
+        if NOT_BUILT in tags_of(cell):
+            cell.metadata.tags = sorted({*tags_of(cell), "skip-execution"})
+    return node
 
 
-def _explained(place: str, reply: dict[str, Any]) -> Sum21Error:
+def _cell_error(place: str, reply: dict[str, Any]) -> Sum21Error:
     name, message = reply.get("ename"), reply.get("evalue")
     if name == Sum21Error.__name__:
         return Sum21Error(f"{place}: {message}")
@@ -265,11 +255,11 @@ def _explained(place: str, reply: dict[str, Any]) -> Sum21Error:
     return Sum21Error(f"{place}: {name}: {message}")
 
 
-def _without_timings(notebook: NotebookNode) -> NotebookNode:
-    notebook.metadata["papermill"] = {"parameters": notebook.metadata.papermill["parameters"]}
-    for cell in notebook.cells:
+def _without_timings(node: NotebookNode) -> NotebookNode:
+    node.metadata["papermill"] = {"parameters": node.metadata.papermill["parameters"]}
+    for cell in node.cells:
         cell.metadata.pop("papermill", None)
         cell.metadata.pop("execution", None)
-        if INJECTED in tags(cell):
+        if INJECTED in tags_of(cell):
             cell.id = INJECTED
-    return notebook
+    return node

@@ -13,7 +13,7 @@ from sum21lib.report.blocks import (
     Inline,
     Paragraph,
     Picture,
-    Table,
+    TableBlock,
     Text,
     paragraphs,
 )
@@ -30,15 +30,15 @@ NAMES_THE_WORK = re.compile(
 WARNING_SHADE = "FDEDED"
 
 
-def read(fragments: Iterable[Fragment], study: bool, unseen: bool = False) -> list[Block]:
+def read(fragments: Iterable[Fragment], study: bool, plain_file: bool = False) -> list[Block]:
     """In a `study`, a picture that stands alone takes its description as a numbered caption.
 
-    `unseen` is for a text that its writer has not seen as Jupyter shows it.
+    A `plain_file` is one that its writer has not seen as Jupyter shows it.
     """
     done: list[Block] = []
     for fragment in fragments:
         try:
-            blocks = _blocks(fragment, study, unseen)
+            blocks = _blocks(fragment, study, plain_file)
         except InputError as error:
             blocks = [Paragraph([gap(fragment.origin, str(error))])]
         except RecursionError:
@@ -52,7 +52,7 @@ def read(fragments: Iterable[Fragment], study: bool, unseen: bool = False) -> li
     return done
 
 
-def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list[Block]:
+def _blocks(fragment: Fragment, study: bool = True, plain_file: bool = True) -> list[Block]:
     if fragment.kind == "gap":
         raise InputError(fragment.text)
     if fragment.kind == "picture":
@@ -75,7 +75,7 @@ def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list
         )
         note(fragment.origin, message, stops=True)
     text = CONTROL.sub("\N{REPLACEMENT CHARACTER}", fragment.text)
-    return html.read(markdown.to_html(text, fragment.origin, unseen), fragment, study)
+    return html.read(markdown.to_html(text, fragment.origin, plain_file), fragment, study)
 
 
 def _captioned(blocks: list[Block], fragment: Fragment) -> list[Block]:
@@ -104,7 +104,7 @@ def _described(block: Block, fragment: Fragment) -> list[Block]:
 def take_title(body: list[Block], notebook: str) -> Paragraph | None:
     """Removes the heading that opens a notebook, unless it is the first of its sections."""
     for place, block in enumerate(body):
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             break
         if block.role == "heading" and block.content:
             later = [each for each in _headings(body[place + 1 :]) if notebook in each.origin]

@@ -9,51 +9,52 @@ from pathlib import Path
 from typing import Any
 
 from sum21lib.errors import InputError
-from sum21lib.report.kernel_side import SECTIONS
+from sum21lib.report.ipynb import published
+from sum21lib.report.kernel_side import NOT_MAIN, SECTIONS
+from sum21lib.report.notebooks import added, read_study, refuse_unfinished
+from sum21lib.report.parameters import assign_parameters
+from sum21lib.report.running import run_notebooks
 from sum21lib.report.study import Study
+from sum21lib.support.workers import cores
 
 Published = dict[str, dict[str, Any]]
 
 
-def from_the_build() -> Published | None:
-    if os.environ.get(SECTIONS) == "-":
-        raise InputError(
-            "only the main notebook can gather the others; move a copy of it to another folder"
-        )
+def gather(study: Study | None) -> Published:
+    """In a build, wait for the sections. Anywhere else, run them."""
     if SECTIONS not in os.environ:
-        return None
-    post = Path(os.environ[SECTIONS])
-    while not post.exists():
+        return _run_sections(study)
+    if os.environ[SECTIONS] == NOT_MAIN:
+        raise InputError(
+            "only the main notebook can gather the others; if this is a copy of it, "
+            "move it to another folder"
+        )
+    values_file = Path(os.environ[SECTIONS])
+    while not values_file.exists():
         time.sleep(0.01)
-    return json.loads(post.read_bytes())
+    return json.loads(values_file.read_bytes())
 
 
-def from_running_them(study: Study | None) -> Published:
-    """For a notebook that runs alone. Without a study, its sections are all that lie beside it."""
+def _run_sections(study: Study | None) -> Published:
+    """Without a study, the sections are all the notebooks that lie beside this one."""
     from IPython import get_ipython
-
-    from sum21lib.report.fragments import published
-    from sum21lib.report.notebooks import additions, read_sources, refuse_unfinished
-    from sum21lib.report.parameters import share_out
-    from sum21lib.report.running import run_notebooks
-    from sum21lib.support.workers import cores
 
     parameters: dict[str, dict[str, Any]]
     if study is None:
-        sections = [each for each in additions(_folders()[0], []) if not each.gathers]
+        sections = [each for each in added(_folders()[0], []) if not each.gathers]
         parameters = {each.name: {} for each in sections}
     else:
         main = study.paths[0]
         folder = next((each for each in _folders() if (each / main.name).exists()), None)
         if folder is None:
-            print(f"No {main.name} is in this folder: using {main.parent}", file=sys.stderr)
-        first, *others = read_sources(study, folder)
+            print(f"This folder has no {main.name}, so {main.parent} is used.", file=sys.stderr)
+        first, *others = read_study(study, folder)
         sections = [each for each in others if not each.gathers]
         refuse_unfinished(sections)
         variables = getattr(get_ipython(), "user_ns", None)
-        parameters = share_out(study, [first, *sections], {}, variables)
-    done = run_notebooks(sections, parameters, cores(), in_turn=study is None or study.loose)
-    return {name: published(ran.notebook) for name, ran in done.items()}
+        parameters = assign_parameters(study, [first, *sections], {}, variables)
+    executed = run_notebooks(sections, parameters, cores(), in_turn=study is None or study.loose)
+    return {each.name: published(each.ipynb) for each in executed}
 
 
 def _folders() -> list[Path]:

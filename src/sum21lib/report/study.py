@@ -6,10 +6,6 @@ from os import PathLike
 from pathlib import Path
 
 PathName = str | PathLike[str]
-ABSTRACT, DISCUSSION, QUESTION = "abstract", "discussion", "question"
-"""Tags: of cells that go to the top, of the heading that a user's own discussion follows, and of a
-question, which is left out for as long as it ends with `UNANSWERED`."""
-UNANSWERED = "YOUR ANSWER HERE"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds them inside the package, and a clone at its root.
 SHIPPED = next(p for p in (_PACKAGE / "notebooks", _PACKAGE.parents[1] / "notebooks") if p.is_dir())

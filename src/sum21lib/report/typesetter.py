@@ -21,15 +21,15 @@ FONTS = """#let first(font) = (font, ..json(bytes(sys.inputs.fallbacks)))
 #set text(font: first("Libertinus Serif"), fallback: false, size: 11pt, lang: "en")
 #show math.equation: set text(font: first("New Computer Modern Math"))
 """
-FONT_MEND = "install one, or name its file with --fonts"
+FONT_ADVICE = "install one, or name its file with --fonts"
 
-Extra = str | PathLike[str] | None
+FontPath = str | PathLike[str] | None
 """A user's font file, or a folder of them."""
 
 
 class NoFontError(InputError):
     def __init__(self, lost: list[str]) -> None:
-        super().__init__(f"no font here can draw {lost[0]}; {FONT_MEND}")
+        super().__init__(f"no font here can draw {lost[0]}; {FONT_ADVICE}")
         self.lost = "".join(lost)
 
 
@@ -37,11 +37,11 @@ def compiled(
     source: str,
     inputs: Mapping[str, str],
     files: Mapping[str, bytes] | None = None,
-    extra: Extra = None,
+    font_path: FontPath = None,
     **options: Any,
 ) -> bytes:
     """The source can read `files` and no others."""
-    fonts, fallbacks = _fonts(Path(extra) if extra else None)
+    fonts, fallbacks = _fonts(Path(font_path) if font_path else None)
     # Only the archival standard makes a missing glyph an error; otherwise it is a box.
     options = options or {"pdf_standards": ["a-2b"]}
     with TemporaryDirectory() as folder:
@@ -61,9 +61,9 @@ def compiled(
             raise InputError(error.message) from None
 
 
-def undrawable(letters: str, extra: Extra) -> list[str]:
+def undrawable(letters: str, font_path: FontPath) -> list[str]:
     try:
-        compiled("#sys.inputs.letters", {"letters": " ".join(letters)}, extra=extra)
+        compiled("#sys.inputs.letters", {"letters": " ".join(letters)}, font_path=font_path)
     except NoFontError as error:
         # Typst spells a character that it takes for invisible by its number.
         return [
@@ -73,18 +73,18 @@ def undrawable(letters: str, extra: Extra) -> list[str]:
 
 
 @lru_cache(maxsize=4)
-def _fonts(extra: Path | None) -> tuple[typst.Fonts, list[str]]:
+def _fonts(font_path: Path | None) -> tuple[typst.Fonts, list[str]]:
     """All fonts, and the order in which to try them: the user's, matplotlib's DejaVu, the rest."""
     matplotlib = Path(find_spec("matplotlib").origin).parent  # type: ignore[union-attr, arg-type]
-    own = [] if extra is None else [extra if extra.is_dir() else extra.parent]
+    own = [] if font_path is None else [font_path if font_path.is_dir() else font_path.parent]
     fonts = typst.Fonts(font_paths=[matplotlib / "mpl-data" / "fonts" / "ttf", *own])
     chosen = {
         font.family
         for font in fonts.fonts()
-        if extra and font.path and Path(font.path).resolve().is_relative_to(extra.resolve())
+        if font_path and font.path and Path(font.path).resolve().is_relative_to(font_path.resolve())
     }
-    if extra and not chosen:
-        raise InputError(f"fonts: {extra} holds no TrueType or OpenType font")
+    if font_path and not chosen:
+        raise InputError(f"fonts: {font_path} holds no TrueType or OpenType font")
     others = [name for name in fonts.families() if not UNFIT_FOR_TEXT.search(name)]
     others.sort(key=lambda name: ("DejaVu" not in name, "Serif" not in name, name))
     return fonts, [*sorted(chosen), *others]

@@ -6,7 +6,9 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from sum21lib.errors import InputError
-from sum21lib.report.sections import Published, from_running_them, from_the_build
+from sum21lib.report.document_settings import DocumentSettings
+from sum21lib.report.notebooks import Notebook
+from sum21lib.report.sections import Published, gather
 from sum21lib.report.study import PathName, Study, is_notebook
 from sum21lib.support import checks
 from sum21lib.support.progress import Progress, silent
@@ -16,9 +18,8 @@ from sum21lib.support.usercode import loading_once
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sum21lib.report.notebooks import Source
     from sum21lib.sweeps.experiments import Experiment
-    from sum21lib.sweeps.plan import Plan
+    from sum21lib.sweeps.plan import Sweep
 
 STUDIES = ("sum21", "easy21", "blackjack", "tetris", "game", "textbook")
 """Each is a package here that offers its `STUDY`."""
@@ -27,7 +28,8 @@ EXPERIMENTS = {"blackjack": "sum21lib.studies.blackjack.experiment:experiment"} 
     "sum21lib.studies.tetris.experiment:experiment",
 )
 """Each names a function that takes the name and returns an Experiment. Methods are swept too."""
-WITH_FILES = ("tetris_agent.ipynb", "sweep_summary.ipynb")
+SWEEP_FOLDER = "outputs/sweep"
+USING_FILES = ("tetris_agent.ipynb", "sweep_summary.ipynb")
 """Our notebooks that read or write a user's files."""
 
 
@@ -65,10 +67,9 @@ def build_report(
 ) -> tuple[Path, Path]:
     """Returns the paths of the PDF and the DOCX. `parameters` are the notebooks'."""
     from sum21lib.report.build import build
-    from sum21lib.report.front import Front
     from sum21lib.studies.outdated import refuse_outdated
 
-    parameters = _gathered(variant, parameters)
+    parameters = _merged(variant, parameters)
     if study in ("sum21", "game") and parameters.keys() & {"env", "game"}:
         env, rest = _take_game(parameters)
         if env is None and study == "sum21":
@@ -86,9 +87,9 @@ def build_report(
         chosen,
         f"{study}-report" if study in STUDIES else stem,
         Path(out),
-        Front(title, author, course, date, paper, fonts, strict, full_output),
+        DocumentSettings(title, author, course, date, paper, fonts, strict, full_output),
         parameters,
-        inputs=_inputs,
+        extra_key=_extra_key,
         copies=None if notebooks is None else Path(notebooks),
         discussion=discussion,
         code=switch("code", code),
@@ -103,8 +104,7 @@ def gather_sections(study: Study | str | None = None) -> Published:
 
     A build runs them meanwhile. Otherwise this runs them, with the main notebook's parameters.
     """
-    found = from_the_build()
-    return from_running_them(find_study(study) if study else None) if found is None else found
+    return gather(find_study(study) if study else None)
 
 
 @loading_once()
@@ -124,19 +124,19 @@ def sweep(
 
     `method` is whatever `train` takes, or a list of those; or a notebook's path; or an Experiment.
     """
-    from sum21lib.sweeps.run import tabulate
+    from sum21lib.sweeps.run import run_sweep
 
     if "resume" in parameters and not is_notebook(method):
         raise InputError("sweep writes no files, so it has nothing to resume: use build_sweep")
-    planned = _plan(method, seed, seeds, _gathered(variant, parameters))
-    return tabulate(planned, workers, scheduler, progress)
+    checked = _sweep_of(method, seed, seeds, _merged(variant, parameters))
+    return run_sweep(checked, workers, scheduler, progress)
 
 
 @loading_once()
 def build_sweep(
     method: Any = None,
     /,
-    out: PathName = "outputs/sweep",
+    out: PathName = SWEEP_FOLDER,
     *,
     seeds: int | None = None,
     seed: int | None = None,
@@ -148,11 +148,11 @@ def build_sweep(
     resume: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    front: dict[str, Any] | None = None,
+    document_settings: dict[str, Any] | None = None,
     progress: Progress = silent,
     **parameters: Any,
 ) -> "pd.DataFrame":
-    """As `sweep`, into a folder. `front` holds the summary's title, author and so on.
+    """As `sweep`, into a folder. `document_settings` are the summary's title, author and so on.
 
     `resume` goes on with a stopped sweep of your own code, which otherwise runs again.
     If points fail, the others are delivered before the error is raised.
@@ -160,7 +160,7 @@ def build_sweep(
     from sum21lib.sweeps.build import write_sweep
 
     return write_sweep(
-        _plan(method, seed, seeds, _gathered(variant, parameters)),
+        _sweep_of(method, seed, seeds, _merged(variant, parameters)),
         Path(out),
         score=score,
         best=best,
@@ -169,7 +169,7 @@ def build_sweep(
         resume=switch("resume", resume),
         workers=workers,
         scheduler=scheduler,
-        front=front or {},
+        document_settings=document_settings or {},
         progress=progress,
     )
 
@@ -200,18 +200,20 @@ def find_experiment(swept: Any, parameters: dict[str, Any]) -> "tuple[Experiment
     return of_methods([method for each in split for method in each], *_take_game(parameters))
 
 
-def _plan(swept: Any, seed: int | None, seeds: int | None, parameters: dict[str, Any]) -> "Plan":
-    from sum21lib.sweeps.plan import plan
+def _sweep_of(
+    swept: Any, seed: int | None, seeds: int | None, parameters: dict[str, Any]
+) -> "Sweep":
+    from sum21lib.sweeps.plan import Sweep
 
     if swept is None:  # It was given by name.
         swept = parameters.pop("method", [])
     experiment, parameters = find_experiment(swept, parameters)
-    return plan(experiment, seed, seeds, parameters)
+    return Sweep.of(experiment, parameters, seed, seeds)
 
 
-def _inputs(source: "Source", parameters: Mapping[str, Any]) -> object:
-    """An environment's id does not fix its result: it may be live, or draw its map at random."""
-    if source.name in WITH_FILES or parameters.get("agents"):
+def _extra_key(notebook: Notebook, parameters: Mapping[str, Any]) -> object:
+    """An environment's id does not fix its result: it may lack a table, or draw a random map."""
+    if notebook.name in USING_FILES or parameters.get("agents"):
         return None
     if parameters.get("env") is None:
         return ()
@@ -239,7 +241,7 @@ def _take_game(parameters: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     return None if isinstance(env, str) and env.lower() == "sum21" else env, rest
 
 
-def _gathered(variant: PathName | None, parameters: dict[str, Any]) -> dict[str, Any]:
+def _merged(variant: PathName | None, parameters: dict[str, Any]) -> dict[str, Any]:
     """With a variant's rules, and with `parameters={…}`, for names that our arguments have too."""
     nested = parameters.pop("parameters", {})
     if not isinstance(nested, dict):

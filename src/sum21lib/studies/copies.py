@@ -11,19 +11,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 from sum21lib.errors import InputError
-from sum21lib.report.fragments import NOTEBOOK_ONLY
-from sum21lib.report.study import DISCUSSION, QUESTION, SHIPPED, UNANSWERED
+from sum21lib.report.ipynb import (
+    DISCUSSION,
+    NOTEBOOK_ONLY,
+    OUR_TEXT,
+    PARAMETERS,
+    QUESTION,
+    UNANSWERED,
+    Cell,
+    Ipynb,
+    source_of,
+    tags_of,
+)
+from sum21lib.report.parameter_cell import cell_source
+from sum21lib.report.study import SHIPPED
 
-Notebook = dict[str, Any]
-Cell = dict[str, Any]
-
-OUR_TEXT = "our-text"
-"""The tag of a cell whose words a student must not hand in as their own."""
-ALIKE = 0.55
+SIMILAR = 0.55
 """The share of their words in which two cells must agree to be versions of one cell."""
 _SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION$.*?^ *### END SOLUTION$", re.MULTILINE | re.DOTALL)
 _STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"
@@ -41,59 +48,56 @@ class Origin(NamedTuple):
     """The lines of the parameters cell."""
     starter: bool = False
 
-    @classmethod
-    def of(cls, cells: list[Cell], starter: bool = False) -> "Origin":
-        lines = next((source(cell).splitlines() for cell in cells if _is_parameters(cell)), [])
-        return cls([*map(_fingerprint, cells)], lines, starter)
-
 
 class Renewed(NamedTuple):
-    notebook: Notebook
+    notebook: Ipynb
     kept: list[Cell]
     """The user's cells."""
     notes: list[tuple[Cell, str]]
     """What is left to do by hand, and where."""
 
 
-def fresh(name: str, starter: bool = False) -> Notebook:
+def fresh(name: str, starter: bool = False) -> Ipynb:
     """A `starter` has the solutions and the answers left to write."""
     notebook = json.loads((SHIPPED / name).read_bytes())
     if starter:
         notebook["cells"] = [each for cell in notebook["cells"] for each in _for_a_starter(cell)]
-    notebook["metadata"]["sum21"] = Origin.of(notebook["cells"], starter)._asdict()
+    fingerprints = [*map(_fingerprint, notebook["cells"])]
+    origin = Origin(fingerprints, cell_source(notebook).splitlines(), starter)
+    notebook["metadata"]["sum21"] = origin._asdict()
     return notebook
 
 
 def _for_a_starter(cell: Cell) -> Iterator[Cell]:
     """Our own words stay out of a student's document, though they may read the lessons."""
-    tags = _tags(cell)
+    tags = tags_of(cell)
     if QUESTION in tags:
-        _write(cell, source(cell).removesuffix(UNANSWERED).rstrip())
+        _write(cell, source_of(cell).removesuffix(UNANSWERED).rstrip())
         yield cell | {"metadata": {}}
         yield cell | {"metadata": {}, "id": f"{cell['id']}-answer", "source": [UNANSWERED]}
     elif OUR_TEXT not in tags:
-        _write(cell, _SOLUTION.sub(_STUB, source(cell)))
+        _write(cell, _SOLUTION.sub(_STUB, source_of(cell)))
         yield cell
     elif cell["cell_type"] == "markdown" and NOTEBOOK_ONLY not in tags:
-        heading, _, words = source(cell).partition("\n\n")
+        heading, _, words = source_of(cell).partition("\n\n")
         if heading.startswith("#"):
             yield cell | {"metadata": {}, "id": f"{cell['id']}-heading", "source": [heading]}
             _write(cell, words)
         yield cell | {"metadata": {"tags": [NOTEBOOK_ONLY]}}
 
 
-def has_solutions(notebook: Notebook) -> bool:
-    return any(_SOLUTION.search(source(cell)) for cell in notebook["cells"])
+def has_solutions(notebook: Ipynb) -> bool:
+    return any(_SOLUTION.search(source_of(cell)) for cell in notebook["cells"])
 
 
-def parameter_names(notebook: Notebook) -> set[str]:
-    return {name for line in Origin.of(notebook["cells"]).parameters if (name := _target(line))}
+def parameter_names(notebook: Ipynb) -> set[str]:
+    return {name for line in cell_source(notebook).splitlines() if (name := _target(line))}
 
 
-def set_parameters(notebook: Notebook, lines: Iterable[str]) -> None:
+def set_parameters(notebook: Ipynb, lines: Iterable[str]) -> None:
     """A constant takes the place of the line that set its name. Other lines follow, in order."""
     cell = next(filter(_is_parameters, notebook["cells"]))
-    ours, appended = source(cell).splitlines(), []
+    ours, appended = source_of(cell).splitlines(), []
     for line in lines:
         names = [*map(_target, ours)]
         place = names.index(name) if (name := _target(line)) and name in names else None
@@ -105,13 +109,13 @@ def set_parameters(notebook: Notebook, lines: Iterable[str]) -> None:
     _write(cell, "\n".join(ours + appended))
 
 
-def is_outdated(name: str, notebook: Notebook) -> bool:
+def is_outdated(name: str, notebook: Ipynb) -> bool:
     """Whether it was made from other cells than today's."""
     origin = _origin(name, notebook)
     return origin.cells != fresh(name, origin.starter)["metadata"]["sum21"]["cells"]
 
 
-def is_first_release(name: str, notebook: Notebook) -> bool:
+def is_first_release(name: str, notebook: Ipynb) -> bool:
     """A notebook without a record may also be a plain copy of today's."""
     old = json.loads(_FIRST_RELEASE.read_bytes()).get(name)
     if "sum21" in notebook["metadata"] or old is None:
@@ -121,46 +125,45 @@ def is_first_release(name: str, notebook: Notebook) -> bool:
     return len(found & {*old["cells"]}) > len(found & today)
 
 
-def renew(name: str, theirs: Notebook) -> Renewed:
+def renew(name: str, theirs: Ipynb) -> Renewed:
     """Today's notebook, with the cells that the user added or changed where they stood."""
     origin = _origin(name, theirs)
     ours = fresh(name, origin.starter)
     old, new = theirs["cells"], ours["cells"]
-    prints = [*map(_fingerprint, old)]
-    untouched = {at for at, each in enumerate(prints) if each in origin.cells}
-    untouched -= {at for at in untouched if prints[:at].count(prints[at])}  # A copy is the user's.
-    edited = {
-        at
-        for change, _, _, first, last in SequenceMatcher(None, origin.cells, prints).get_opcodes()
-        for at in range(first, last)
-        if change == "replace" and at not in untouched
-    }
-    heirs = _heirs(old, new, [*sorted(untouched), *sorted(edited)])
+    fingerprints = [*map(_fingerprint, old)]
+    # A second copy of one of our cells is the user's.
+    untouched = {fingerprints.index(each) for each in fingerprints if each in origin.cells}
+    changes = SequenceMatcher(None, origin.cells, fingerprints).get_opcodes()
+    replaced = (range(first, last) for kind, _, _, first, last in changes if kind == "replace")
+    edited = {at for places in replaced for at in places} - untouched
+    successors = _successors(old, new, [*sorted(untouched), *sorted(edited)])
     # A cell that the user deleted stays deleted, unless we have changed it since.
-    deleted = {*origin.cells} - {*prints}
+    deleted = {*origin.cells} - {*fingerprints}
     slots = [
-        [] if _fingerprint(cell) in deleted and at not in heirs.values() else [cell]
+        [] if _fingerprint(cell) in deleted and at not in successors.values() else [cell]
         for at, cell in enumerate(new)
     ]
     renewed, place = Renewed(ours, [], []), -1
     before: list[Cell] = []
     for at, cell in enumerate(old):
-        heir = new[heirs[at]] if at in heirs else None
-        if heir is not None:
-            place = heirs[at]
-        elif at in untouched:  # What follows a cell of ours that is gone may need all its heirs.
-            later = (heirs[each] for each in range(at, len(old)) if each in heirs)
+        successor = new[successors[at]] if at in successors else None
+        if successor is not None:
+            place = successors[at]
+        elif at in untouched:
+            # This cell of ours is gone, and what follows it may need all that took its place.
+            later = (successors[each] for each in range(at, len(old)) if each in successors)
             place = max(place, next(later, len(new)) - 1)
         if at in untouched:
             continue
-        if heir is not None and _is_parameters(heir):
-            renewed.notes.extend((heir, note) for note in _carry_parameters(cell, origin, ours))
+        if successor is not None and _is_parameters(successor):
+            for note in _carry_parameters(cell, origin, ours):
+                renewed.notes.append((successor, note))
             continue
-        if heir is not None and _gives_way(heir, origin):
-            slots[place].remove(heir)
-            _take_role(cell, heir)
-        elif heir is not None:
-            note = "you and we have both changed this cell. Ours stands above it; merge the two"
+        if successor is not None and _is_replaced(successor, origin):
+            slots[place].remove(successor)
+            _take_tags(cell, successor)
+        elif successor is not None:
+            note = "you and we have both changed this cell. Our version is above it; merge the two"
             renewed.notes.append((cell, note))
         (slots[place] if place >= 0 else before).append(cell)
         renewed.kept.append(cell)
@@ -172,16 +175,7 @@ def renew(name: str, theirs: Notebook) -> Renewed:
     return renewed
 
 
-def source(cell: Cell) -> str:
-    return "".join(cell["source"])
-
-
-def encoded(notebook: Notebook) -> bytes:
-    """As Jupyter would save it."""
-    return (json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n").encode()
-
-
-def _origin(name: str, notebook: Notebook) -> Origin:
+def _origin(name: str, notebook: Ipynb) -> Origin:
     if is_first_release(name, notebook):
         return Origin(**json.loads(_FIRST_RELEASE.read_bytes())[name])
     try:
@@ -190,46 +184,47 @@ def _origin(name: str, notebook: Notebook) -> Origin:
         raise InputError(f"{name}: the entry sum21 in its metadata is damaged") from None
 
 
-def _heirs(old: list[Cell], new: list[Cell], candidates: list[int]) -> dict[int, int]:
+def _successors(old: list[Cell], new: list[Cell], candidates: list[int]) -> dict[int, int]:
     """For each old cell that has one, the place of its new version. The closest pairs go first."""
     candidates = [*candidates, *(at for at, cell in enumerate(old) if _is_parameters(cell))]
-    pairs = [(_likeness(old[a], cell), a, b) for a in candidates for b, cell in enumerate(new)]
-    heirs: dict[int, int] = {}
-    for likeness, a, b in sorted(pairs, key=lambda pair: -pair[0]):
-        if likeness >= ALIKE and a not in heirs and b not in heirs.values():
-            heirs[a] = b
-    return heirs
+    pairs = [(_similarity(old[a], cell), a, b) for a in candidates for b, cell in enumerate(new)]
+    successors: dict[int, int] = {}
+    for similarity, a, b in sorted(pairs, key=lambda pair: -pair[0]):
+        if similarity >= SIMILAR and a not in successors and b not in successors.values():
+            successors[a] = b
+    return successors
 
 
-def _likeness(old: Cell, new: Cell) -> float:
+def _similarity(old: Cell, new: Cell) -> float:
     if old["cell_type"] != new["cell_type"]:
         return 0
     if _is_parameters(old) or _is_parameters(new):
-        return _is_parameters(old) == _is_parameters(new)
+        return 1 if _is_parameters(old) and _is_parameters(new) else 0
     if old.get("id") == new["id"] and not new["id"].startswith("cell-"):  # Numbers get reused.
         return 1
-    words = SequenceMatcher(None, source(old).split(), source(new).split(), autojunk=False)
-    heading = source(new).partition("\n")[0]
-    same_heading = heading.startswith("#") and heading == source(old).partition("\n")[0]
-    return max(words.ratio(), ALIKE * same_heading)
+    words = SequenceMatcher(None, source_of(old).split(), source_of(new).split(), autojunk=False)
+    heading = source_of(new).partition("\n")[0]
+    same_heading = heading.startswith("#") and heading == source_of(old).partition("\n")[0]
+    return max(words.ratio(), SIMILAR) if same_heading else words.ratio()
 
 
-def _gives_way(ours: Cell, origin: Origin) -> bool:
-    """To the user's version. Code that we have changed stays, since later cells may need it."""
+def _is_replaced(ours: Cell, origin: Origin) -> bool:
+    """By the user's version. Code that we have changed stays, since later cells may need it."""
     solution = ours["metadata"].get("nbgrader", {}).get("solution")
     return ours["cell_type"] != "code" or solution or _fingerprint(ours) in origin.cells
 
 
-def _take_role(cell: Cell, heir: Cell) -> None:
+def _take_tags(cell: Cell, successor: Cell) -> None:
     """What a user wrote in a cell of ours is printed if today's version of it is."""
-    hidden = {NOTEBOOK_ONLY} - {*_tags(heir)}
-    if cell["cell_type"] == "markdown" and (hidden & {*_tags(cell)} or DISCUSSION in _tags(heir)):
-        cell["metadata"]["tags"] = sorted({*_tags(cell), *_tags(heir)} - hidden)
+    old, new = {*tags_of(cell)}, {*tags_of(successor)}
+    dropped = {NOTEBOOK_ONLY} - new
+    if cell["cell_type"] == "markdown" and (dropped & old or DISCUSSION in new):
+        cell["metadata"]["tags"] = sorted((old | new) - dropped)
 
 
-def _carry_parameters(cell: Cell, origin: Origin, notebook: Notebook) -> Iterator[str]:
+def _carry_parameters(cell: Cell, origin: Origin, notebook: Ipynb) -> Iterator[str]:
     """Lines that the user wrote carry over; the others take today's defaults."""
-    lines = [line for line in source(cell).splitlines() if line.strip()]
+    lines = [line for line in source_of(cell).splitlines() if line.strip()]
     own = [line for line in lines if line.rstrip() not in origin.parameters]
     gone = {*map(_target, origin.parameters)} - parameter_names(notebook)
     set_parameters(notebook, own)
@@ -239,17 +234,13 @@ def _carry_parameters(cell: Cell, origin: Origin, notebook: Notebook) -> Iterato
 
 
 def _fingerprint(cell: Cell) -> str:
-    lines = [line.rstrip() for line in source(cell).strip().splitlines()]
-    seen = cell["cell_type"], lines, sorted(_tags(cell))
+    lines = [line.rstrip() for line in source_of(cell).strip().splitlines()]
+    seen = cell["cell_type"], lines, sorted(tags_of(cell))
     return hashlib.sha256(json.dumps(seen).encode()).hexdigest()[:10]
 
 
 def _is_parameters(cell: Cell) -> bool:
-    return "parameters" in _tags(cell)
-
-
-def _tags(cell: Cell) -> list[str]:
-    return cell["metadata"].get("tags", [])
+    return PARAMETERS in tags_of(cell)
 
 
 def _target(line: str) -> str | None:

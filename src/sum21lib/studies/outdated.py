@@ -2,42 +2,41 @@
 
 import ast
 import builtins
-import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
 from sum21lib.errors import InputError
+from sum21lib.report.ipynb import Cell, Ipynb, parse_code, read_ipynb, source_of
 from sum21lib.report.study import SHIPPED
 from sum21lib.studies import copies
-from sum21lib.studies.copies import Cell, Notebook
 
 
 def refuse_outdated(folder: Path) -> None:
     """Copies from an earlier release still build, unless they import what is gone."""
-    for path in (folder / each.name for each in SHIPPED.glob("*.ipynb")):
-        # The build reports a notebook that is missing or damaged.
-        with suppress(OSError, json.JSONDecodeError, UnicodeError, LookupError, TypeError):
-            notebook = json.loads(path.read_bytes())
-            nodes = (node for cell in notebook["cells"] for node in _nodes(cell))
-            imported = (name for node in nodes for name in _imported(node))
-            if copies.is_outdated(path.name, notebook) and not all(map(_exists, imported)):
-                place = f'"{folder}"' if " " in str(folder) else folder
-                raise InputError(
-                    f"{path} was made by an earlier release. To renew our cells and keep yours, "
-                    f"run: sum21 init {place} --upgrade"
-                )
+    for path in filter(Path.is_file, (folder / each.name for each in SHIPPED.glob("*.ipynb"))):
+        try:
+            notebook = read_ipynb(path)
+        except InputError:  # The build names it, if it needs it.
+            continue
+        nodes = (node for cell in notebook["cells"] for node in _nodes(cell))
+        imported = (name for node in nodes for name in _imported(node))
+        if copies.is_outdated(path.name, notebook) and not all(map(_exists, imported)):
+            place = f'"{folder}"' if " " in str(folder) else folder
+            raise InputError(
+                f"{path} was made by an earlier release. To renew our cells and keep yours, "
+                f"run: sum21 init {place} --upgrade"
+            )
 
 
-def left_to_do(renewed: copies.Renewed, before: Notebook) -> Iterator[str]:
+def left_to_do(renewed: copies.Renewed, before: Ipynb) -> Iterator[str]:
     """Besides its notes: where a user's cell relies on names that are gone, or may differ."""
     cells = renewed.notebook["cells"]
     defined = {_bound(node) for cell in cells for node in _nodes(cell)}
     known = {*dir(builtins), "display", "get_ipython", *defined}
-    unchanged = {*map(copies.source, before["cells"])}
-    ours = [node for cell in cells if copies.source(cell) not in unchanged for node in _nodes(cell)]
+    unchanged = {*map(source_of, before["cells"])}
+    ours = [node for cell in cells if source_of(cell) not in unchanged for node in _nodes(cell)]
     remade = {_bound(node) for node in ours if isinstance(node, ast.Name)}
     remade -= copies.parameter_names(renewed.notebook)
     for number, cell in enumerate(cells, 1):
@@ -65,7 +64,7 @@ def _imported(node: ast.AST) -> list[str]:
 def _nodes(cell: Cell) -> list[ast.AST]:
     if cell["cell_type"] == "code":
         with suppress(SyntaxError, ValueError):
-            return [*ast.walk(ast.parse(re.sub(r"(?m)^[%!].*", "", copies.source(cell))))]
+            return [*ast.walk(parse_code(source_of(cell)))]
     return []
 
 

@@ -1,7 +1,6 @@
 """A user's own copy of a study: make one, and renew it for a later release."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from itertools import count
@@ -11,16 +10,16 @@ from uuid import uuid4
 
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import Sum21
-from sum21lib.report.front import Front
-from sum21lib.report.notebooks import LARGEST_NOTEBOOK, Source, read_notebook
-from sum21lib.report.parameters import fitted
-from sum21lib.report.project import SETTINGS_FILE, read_settings
+from sum21lib.report.document_settings import DocumentSettings
+from sum21lib.report.ipynb import Ipynb, encoded, read_ipynb, source_of
+from sum21lib.report.notebooks import Notebook
+from sum21lib.report.parameters import as_parameters, seen_from
+from sum21lib.report.settings_file import SETTINGS_FILE, read_settings
 from sum21lib.report.study import Study
 from sum21lib.studies import copies
 from sum21lib.studies.catalogue import STUDIES, find_study
-from sum21lib.studies.copies import Notebook
 from sum21lib.studies.outdated import left_to_do, refuse_outdated
-from sum21lib.support import checks, outputs, usercode
+from sum21lib.support import checks, outputs
 from sum21lib.support.reading import LARGEST_YAML, read_bytes, spelt
 from sum21lib.support.settings import declared
 
@@ -72,7 +71,9 @@ def init(
     study = study or ("game" if "env" in values else _settings(folder).get("study", "sum21"))
     chosen = find_study(checks.choice("study", study, STUDIES))
     if starter and not any(copies.has_solutions(copies.fresh(p.name)) for p in chosen.paths):
-        raise InputError(f"the {study} study has no cells to leave unwritten, so no starter")
+        raise InputError(
+            f"the {study} study has no code for a student to write, so it has no starter"
+        )
     notebooks = {path.name: copies.fresh(path.name, starter) for path in chosen.paths}
     main = chosen.paths[0].name
     for name in notebooks:
@@ -80,16 +81,16 @@ def init(
             raise InputError(f"{folder / name} exists and would not be changed; use a new folder")
     if values:
         _set_values(notebooks, chosen, values, folder)
-    files = {name: copies.encoded(notebook) for name, notebook in notebooks.items()}
+    files = {name: encoded(notebook) for name, notebook in notebooks.items()}
     if (author or course) and (folder / SETTINGS_FILE).exists():
         raise InputError(f"{folder / SETTINGS_FILE} exists and would not be changed; edit it")
-    front = Front(chosen.title, author, course)
-    lines = {name: getattr(front, name) for name in ("title", "author", "course")}
+    document = DocumentSettings(chosen.title, author, course)
+    lines = {name: getattr(document, name) for name in ("title", "author", "course")}
     quoted = {name: json.dumps(text, ensure_ascii=False) for name, text in lines.items()}
     files[SETTINGS_FILE] = _SETTINGS.format(study=study, main=main, **quoted).encode()
     files["discussion.md"] = _DISCUSSION.format(study=study).encode()
     made = {folder / name: not (folder / name).exists() for name in files}
-    _hand_over(folder, {name: files[name] for name in files if made[folder / name]})
+    _write_files(folder, {name: files[name] for name in files if made[folder / name]})
     return made
 
 
@@ -105,15 +106,15 @@ def upgrade(folder: Path, study: str | None = None) -> Upgrade:
     new: dict[Path, bytes] = {}
     kept, to_do, first_release = 0, [], False
     for path in sorted(home.glob("[!.]*.ipynb")):
-        theirs = _read(path)
+        theirs = read_ipynb(path)
         renewed = copies.Renewed(theirs, theirs["cells"], [])
         if path.name in names:
             first_release |= copies.is_first_release(path.name, theirs)
             renewed = copies.renew(path.name, theirs)
-            if _essence(renewed.notebook) == _essence(theirs):
+            if _content(renewed.notebook) == _content(theirs):
                 renewed = renewed._replace(notebook=theirs)
             else:
-                new[path] = copies.encoded(renewed.notebook)
+                new[path] = encoded(renewed.notebook)
                 kept += len(renewed.kept)
         to_do += [f"{path.name}, {note}" for note in left_to_do(renewed, theirs)]
     if first_release and settings:
@@ -125,38 +126,30 @@ def upgrade(folder: Path, study: str | None = None) -> Upgrade:
     places = (folder / (f"{ORIGINALS}-{n}" if n > 1 else ORIGINALS) for n in count(1))
     originals = next(place for place in places if not place.exists())
     old = {path: path.read_bytes() for path in new}
-    _hand_over(folder, {f"{originals.name}/{path.name}": old[path] for path in old})
+    _write_files(folder, {f"{originals.name}/{path.name}": old[path] for path in old})
     for parent in {path.parent for path in new}:
         own = [path for path in new if path.parent == parent]
-        _hand_over(parent, *({path.name: files[path] for path in own} for files in (old, new)))
+        _write_files(parent, *({path.name: files[path] for path in own} for files in (old, new)))
     return Upgrade([*new], originals, kept, to_do)
 
 
 def _set_values(
-    notebooks: dict[str, Notebook], study: Study, values: dict[str, Any], folder: Path
+    notebooks: dict[str, Ipynb], study: Study, values: dict[str, Any], folder: Path
 ) -> None:
     """A game's rules go in every notebook, so that each holds to them when it is run alone."""
-    usual = Source.at(study.paths[0]).defaults
-    values = fitted(values, usual)
+    usual = Notebook.read(study.paths[0]).defaults
+    values = as_parameters(values, usual)
     study.check(**usual | values)
+    main, *sections = notebooks.values()
     for name, value in values.items():
-        if isinstance(value, str):
-            value = ",".join(_seen_from(folder, each) for each in value.split(","))
+        value = seen_from(folder, value)
         line = f"{name} = {spelt(value) if isinstance(value, float) else repr(value)}"
-        for notebook in [*notebooks.values()][: None if name in declared(Sum21) else 1]:
+        for notebook in [main, *sections] if name in declared(Sum21) else [main]:
             if name in copies.parameter_names(notebook):
                 copies.set_parameters(notebook, [line])
 
 
-def _seen_from(folder: Path, name: str) -> str:
-    """A notebook runs in its own folder, and must find mine.py:name from there."""
-    if not usercode.names_code(name):
-        return name
-    file, _, function = name.strip().rpartition(":")
-    return f"{Path(os.path.relpath(file, folder)).as_posix()}:{function}"
-
-
-def _hand_over(folder: Path, *versions: Mapping[str, bytes]) -> None:
+def _write_files(folder: Path, *versions: Mapping[str, bytes]) -> None:
     """Each version replaces the one before. No later job has this name, so none removes them."""
     with outputs.claimed(folder, uuid4().hex) as job:
         for files in versions:
@@ -167,10 +160,5 @@ def _settings(folder: Path) -> dict[str, Any]:
     return read_settings(folder / SETTINGS_FILE) if (folder / SETTINGS_FILE).exists() else {}
 
 
-def _read(path: Path) -> Notebook:
-    read_notebook(path)  # It names what is wrong with a damaged one.
-    return {"cells": []} | json.loads(read_bytes(path, LARGEST_NOTEBOOK))
-
-
-def _essence(notebook: Notebook) -> object:
-    return notebook["metadata"].get("sum21"), sorted(map(copies.source, notebook["cells"]))
+def _content(notebook: Ipynb) -> object:
+    return notebook["metadata"].get("sum21"), sorted(map(source_of, notebook["cells"]))

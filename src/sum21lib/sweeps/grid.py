@@ -14,7 +14,7 @@ MAX_POINTS = 100_000
 Point = dict[str, Any]
 
 
-class Grid(NamedTuple):
+class ParameterGrid(NamedTuple):
     axes: list[str]
     """The parameters that take more than one value: numbers first, and the longest first."""
     points: list[Point]
@@ -24,7 +24,7 @@ class Grid(NamedTuple):
         return ", ".join(used) or "the only point"
 
 
-def span(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> Grid:
+def make_grid(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> ParameterGrid:
     """Every combination, each checked and completed by `check`, which drops a name not in use."""
     values = {name: axis_values(name, value) for name, value in parameters.items()}
     if (size := prod(map(len, values.values()))) > MAX_POINTS:
@@ -37,9 +37,9 @@ def span(parameters: Mapping[str, Any], check: Callable[[Point], Point]) -> Grid
     axes = [name for name, options in values.items() if len(options) > 1]
     whole = [repr(point) for point in points if point.keys() >= {*axes}]
     if len(set(whole)) < len(whole):
-        raise InputError(f"two points over {', '.join(values)} mean the same settings")
+        raise InputError(f"two combinations of {', '.join(values)} mean the same settings")
     axes.sort(key=lambda name: (isinstance(values[name][0], str), -len(values[name])))
-    return Grid(axes, [*{repr(point): point for point in points}.values()])
+    return ParameterGrid(axes, [*{repr(point): point for point in points}.values()])
 
 
 def axis_values(name: str, given: Any) -> list[Any]:

@@ -1,7 +1,6 @@
-"""Run a sweep's points without kernels, and gather the table."""
+"""Run a sweep without writing a file, and its points without notebooks."""
 
 import warnings
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -12,54 +11,44 @@ from sum21lib.support.progress import Progress
 from sum21lib.support.workers import Pool, pool
 from sum21lib.sweeps.experiments import Measured
 from sum21lib.sweeps.grid import Point
-from sum21lib.sweeps.plan import Plan, Task
-from sum21lib.sweeps.tally import Tally
+from sum21lib.sweeps.plan import Batch, Sweep
+from sum21lib.sweeps.results import SweepResults
 
-WORK_PER_TASK = 1_000_000
-SEEDS_PER_TASK = 50
-TASKS_PER_CORE = 4
-"""Small runs travel in batches, since a task costs more than they do."""
+# Small runs travel in batches, since sending one to a worker costs more than making it.
+WORK_PER_BATCH, SEEDS_PER_BATCH, BATCHES_PER_CORE = 1_000_000, 50, 4
 
 
-def tabulate(
-    planned: Plan, workers: int | None, scheduler: str | None, progress: Progress
+def run_sweep(
+    sweep: Sweep, workers: int | None, scheduler: str | None, progress: Progress
 ) -> pd.DataFrame:
-    tally = Tally(planned, progress)
+    results = SweepResults(sweep, progress)
     with pool(workers, scheduler) as running:
-        if planned.experiment.measure:
-            measure_points(tally, running)
+        if sweep.experiment.measure:
+            measure_points(results, running)
         else:
             from sum21lib.report.kernels import Kernels
-            from sum21lib.sweeps.notebooks import Notebooks
+            from sum21lib.sweeps.notebooks import NotebookRunner
 
             with closing(Kernels()) as kernels:
-                Notebooks(planned).run(tally, running, kernels, bool(scheduler))
-    table = tally.table()
-    if tally.failed:
-        warnings.warn(tally.failures(), RuntimeWarning, stacklevel=3)
+                NotebookRunner(sweep).run(results, running, kernels, bool(scheduler))
+    table = results.table()
+    if results.failed:
+        warnings.warn(results.failures(), RuntimeWarning, stacklevel=3)
     return table
 
 
-def measure_points(tally: Tally, running: Pool) -> None:
-    """Runs that are saved have their curves, and are not made again."""
-    planned = tally.plan
-    share = len(planned.grid.points) * len(planned.seeds) // (TASKS_PER_CORE * running.size())
+def measure_points(results: SweepResults, running: Pool) -> None:
+    """Only runs that are stored need their curves."""
+    sweep, experiment = results.sweep, results.sweep.experiment
+    share = sweep.runs // (BATCHES_PER_CORE * running.size())
 
     def size(point: Point) -> int:
-        small = WORK_PER_TASK // (planned.work(point) or WORK_PER_TASK)
-        return max(1, min(small, share, SEEDS_PER_TASK))
+        small = WORK_PER_BATCH // (point.get(experiment.budget or "") or WORK_PER_BATCH)
+        return max(1, min(small, share, SEEDS_PER_BATCH))
 
-    def waiting() -> Iterator[Task]:
-        for task in tally.tasks(size):
-            if tally.saved and (runs := tally.saved.runs(task)):
-                tally.add(task, runs, new=False)
-            else:
-                yield task
-
-    work = partial(_measure, planned.experiment.measure, tally.saved is not None)
-    for task, runs in tally.finish(running, work, waiting()):
-        tally.add(task, runs)
+    work = partial(_measure, experiment.measure, results.store is not None)
+    results.collect(running, sweep.batches(size), work)
 
 
-def _measure(measure: Any, curves: bool, task: Task) -> list[Measured]:
-    return [measure(task.point, seed, curves) for seed in task.seeds]
+def _measure(measure: Any, with_curve: bool, batch: Batch) -> list[Measured]:
+    return [measure(batch.point, seed, with_curve) for seed in batch.seeds]

@@ -61,7 +61,7 @@ class Summary:
         return rank(runs, "point", self.score, bool(self.lower_is_better), paired=True)
 
     def verdict(self) -> str:
-        """Names the point that leads, and those that the data do not tell from it."""
+        """Names the point that leads, and those that the runs cannot tell from it."""
         best, behind, close, doubt = self.ranking
         row = self.intervals.set_index("point").loc[best]
         score = Interval(row[self.score], row["low"], row["high"])
@@ -73,12 +73,12 @@ class Summary:
         if self.seeds < MIN_SEEDS_TO_RANK:
             return f"{leads} With {count(self.seeds, 'seed')}, that may be chance."
         if not close:
-            return f"{leads} It is clear of the rest."
+            return f"{leads} It is clearly ahead of every other point."
         rivals = count(len(close), "other point")
         if len(close) <= MAX_NAMED:
             rivals = listed(f"({each})" if "," in each else each for each in close)
         return (
-            f"{leads} The data do not separate it from {rivals}, where they allow a difference of "
+            f"{leads} These runs cannot tell it from {rivals}, though the true difference could be "
             f"up to {figures(doubt, 2)}."
         )
 

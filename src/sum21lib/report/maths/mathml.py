@@ -26,7 +26,7 @@ TOKENS = {"mi", "mn", "mo", "mtext"}
 
 def typeset(paragraphs: Iterable[Paragraph]) -> None:
     """One pandoc process serves all. A formula that only defines macros becomes empty text."""
-    reader = tex.Reader()
+    reader = tex.TexReader()
     read = []
     for paragraph in paragraphs:
         for index, each in enumerate(paragraph.content):
@@ -58,7 +58,7 @@ def typeset(paragraphs: Iterable[Paragraph]) -> None:
         paragraph.content[index] = formula._replace(tree=tree)
 
 
-def _source(read: tex.Lines) -> str:
+def _source(read: tex.FormulaLines) -> str:
     """Several lines, or one with a tag, become a table whose first column holds the tags."""
     if len(read.lines) == 1 and not read.aligned and not read.tags[0]:
         return read.lines[0]
@@ -66,7 +66,7 @@ def _source(read: tex.Lines) -> str:
     return r"\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}"
 
 
-def _tagged(table: Element, read: tex.Lines) -> Element:
+def _tagged(table: Element, read: tex.FormulaLines) -> Element:
     rows = [list(row) for row in table]
     columns = max(map(len, rows)) - 1
     for row, (tag, *cells) in zip(table, rows, strict=True):

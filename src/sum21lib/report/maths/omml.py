@@ -22,7 +22,7 @@ NOTHING = "\u200b"
 
 
 def equation(tree: Element, size: float, color: str) -> str:
-    return _tag("oMath", _Writer(size, color).row([tree]))
+    return _tag("oMath", _OmmlWriter(size, color).row([tree]))
 
 
 def _tag(name: str, *content: str, **properties: str) -> str:
@@ -30,7 +30,7 @@ def _tag(name: str, *content: str, **properties: str) -> str:
     return f"<m:{name}>{given and _tag(f'{name}Pr', given)}{''.join(content)}</m:{name}>"
 
 
-class _Writer:
+class _OmmlWriter:
     def __init__(self, size: float, color: str) -> None:
         self.size, self.color = size, color
 
@@ -111,7 +111,7 @@ class _Writer:
                 return _tag(kind, *map(self.part, ("e", *names), each))
             case tag if tag in LIMITS:
                 return self.limits(each)
-        inner = _Writer(self.size, each.get("color") or self.color)
+        inner = _OmmlWriter(self.size, each.get("color") or self.color)
         return inner.fenced(list(each)) if mathml.is_fenced(each) else inner.row(list(each))
 
     def token(self, each: Element) -> str:

@@ -15,7 +15,7 @@ from lxml import etree
 
 from sum21lib.errors import Sum21Error
 
-MEND = (
+ADVICE = (
     "On a Mac with Apple silicon, the pandoc that pip installs needs Rosetta: run "
     "`softwareupdate --install-rosetta`. Or install pandoc 3.9 or later, with "
     "`conda install -c conda-forge pandoc` or `brew install pandoc`."
@@ -44,7 +44,7 @@ def program() -> str:
             if tuple(map(int, re.findall(rb"\d+", done.stdout)[:2])) >= (3, 9):
                 return each
             faults.append(f"{each}: older than 3.9")
-    raise Sum21Error(f"pandoc cannot start ({'; '.join(faults) or 'none is installed'}). {MEND}")
+    raise Sum21Error(f"pandoc cannot start ({'; '.join(faults) or 'none is installed'}). {ADVICE}")
 
 
 def mathml(formulas: Sequence[tuple[str, bool]]) -> list[Any]:
@@ -61,7 +61,7 @@ def mathml(formulas: Sequence[tuple[str, bool]]) -> list[Any]:
         capture_output=True,
     )
     if done.returncode:
-        raise Sum21Error(f"pandoc failed: {done.stderr.decode().strip()}. {MEND}")
+        raise Sum21Error(f"pandoc failed: {done.stderr.decode().strip()}. {ADVICE}")
     warnings = iter(done.stderr.decode().split("[WARNING] Could not convert TeX math")[1:])
     page = etree.fromstring(b"<all>%s</all>" % re.sub(rb' xmlns="[^"]*"', b"", done.stdout))
     return [
@@ -73,9 +73,8 @@ def _reason(warning: str) -> str:
     if re.search(r"control sequence \\(left|right)\b", warning):
         return r"each \left needs a bracket, and a \right with one on the same line"
     if unknown := re.search(r"unexpected control sequence (\S+)", warning):
-        return (
-            f"{unknown[1]} is unknown or lacks an argument; mend it, or define it by \\newcommand"
-        )
+        advice = "correct it, or define it with \\newcommand"
+        return f"{unknown[1]} is unknown or lacks an argument; {advice}"
     found = re.search(r"unexpected (.*)", warning)
     cause = (
         "it ends too soon"

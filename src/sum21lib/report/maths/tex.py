@@ -6,7 +6,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from sum21lib.errors import InputError
-from sum21lib.report.faults import REHEARSAL
+from sum21lib.report.faults import PREFLIGHT
 
 CLOSERS = {"$": "$", "$$": "$$", r"\(": r"\)", r"\[": r"\]", r"\\(": r"\\)", r"\\[": r"\\]"}
 OPENER = r"(?P<open>\$\$?|\\begin\s*\{[a-zA-Z]+\*?\}|%s)|(?P<whole>\\(?:eq)?ref\{[^{}]*\})|\\."
@@ -70,7 +70,7 @@ Tokens = list[Any]
 """Strings, and a list for each group in braces."""
 
 
-class Found(NamedTuple):
+class FormulaSpan(NamedTuple):
     start: int
     end: int
     tex: str
@@ -83,7 +83,7 @@ class Macro(NamedTuple):
     default: list[str] | None = None
 
 
-class Lines(NamedTuple):
+class FormulaLines(NamedTuple):
     """A formula's lines, each with its tag or "", and whether & aligns them."""
 
     lines: list[str]
@@ -91,12 +91,12 @@ class Lines(NamedTuple):
     aligned: bool
 
 
-def find(text: str, markdown: bool = False) -> Iterator[Found]:
+def find(text: str, markdown: bool = False) -> Iterator[FormulaSpan]:
     position = 0
     while opened := (IN_MARKDOWN if markdown else IN_HTML).search(text, position):
         position, opener = opened.end(), opened["open"]
         if opened["whole"]:
-            yield Found(*opened.span(), opened[0], False)
+            yield FormulaSpan(*opened.span(), opened[0], False)
         elif opener and (closed := _closing(text, opened)):
             tex = text[position : closed.start()]
             if opener not in CLOSERS:
@@ -108,7 +108,7 @@ def find(text: str, markdown: bool = False) -> Iterator[Found]:
             elif markdown and opener in (r"\(", r"\[") and not re.search(r"[\\^_=]|^\s", tex):
                 continue  # Escaped brackets: \[1\].
             position = closed.end()
-            yield Found(opened.start(), position, tex, opener[-1] != "(" and opener != "$")
+            yield FormulaSpan(opened.start(), position, tex, opener[-1] != "(" and opener != "$")
 
 
 def _closing(text: str, opened: re.Match[str]) -> re.Match[str] | None:
@@ -132,7 +132,7 @@ def _closing(text: str, opened: re.Match[str]) -> re.Match[str] | None:
     return unbalanced
 
 
-class Reader:
+class TexReader:
     """Reads a document's formulas in order, and keeps their macros and labels."""
 
     def __init__(self) -> None:
@@ -182,7 +182,7 @@ class Reader:
             count, default = int(digit) if re.fullmatch("[0-9]", digit) else 0, _optional(stack)
             self.macros[name] = Macro(count, _argument(stack), default)
 
-    def lines(self, tex: str) -> Lines:
+    def lines(self, tex: str) -> FormulaLines:
         tokens, aligned = _stripped(self.expand(tex)), False
         lines: list[Tokens] = [[]]
         # The environments that wrap the whole formula, but for its tag, give it its lines.
@@ -206,7 +206,7 @@ class Reader:
         tags = [self._tag(line) for line in lines]
         texts = [_plain(line) for line in lines]
         kept = [(text, tag) for text, tag in zip(texts, tags, strict=True) if text.strip() or tag]
-        return Lines([text for text, _ in kept], [tag for _, tag in kept], aligned)
+        return FormulaLines([text for text, _ in kept], [tag for _, tag in kept], aligned)
 
     def _tag(self, line: Tokens) -> str:
         """Takes the tag and the labels out of a line. A label alone gets the next number."""
@@ -234,7 +234,7 @@ class Reader:
         """Call it once all labels are known."""
 
         def number(found: re.Match[str]) -> str:
-            if found[2] not in self.labels and not REHEARSAL.get():
+            if found[2] not in self.labels and not PREFLIGHT.get():
                 known = ", ".join(self.labels) or "none"
                 raise InputError(f"no equation has \\label{{{found[2]}}}; the labels are: {known}")
             tag = self.labels.get(found[2], "?")

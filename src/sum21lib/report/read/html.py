@@ -16,18 +16,19 @@ from sum21lib.errors import InputError
 from sum21lib.report import css, listings, pictures
 from sum21lib.report.blocks import (
     Block,
-    Cell,
     Formula,
     Inline,
     Marker,
     Paragraph,
     Style,
-    Table,
+    TableBlock,
+    TableCell,
     Text,
     paragraphs,
 )
-from sum21lib.report.faults import CONTROL, REHEARSAL, gap, note
-from sum21lib.report.fragments import NOTEBOOK_ONLY, Fragment
+from sum21lib.report.faults import CONTROL, PREFLIGHT, gap, note
+from sum21lib.report.fragments import Fragment
+from sum21lib.report.ipynb import NOTEBOOK_ONLY
 from sum21lib.report.maths import tex
 from sum21lib.support.reading import read_bytes
 
@@ -35,9 +36,18 @@ HEADINGS = {f"h{level}": level for level in range(1, 7)}
 LISTS = {"ul", "ol", "dd"}
 BLOCKS = {*HEADINGS, *defs.general_block_tags, *defs.list_tags, *defs.table_tags} - {"ins", "del"}
 BLOCKS |= {"article", "details", "figcaption", "figure", "footer", "header", "section", "summary"}
-UNSEEN = {"script", "style", "title", "template", "button", "colgroup", "noscript", "annotation"}
+HIDDEN_TAGS = {
+    "script",
+    "style",
+    "title",
+    "template",
+    "button",
+    "colgroup",
+    "noscript",
+    "annotation",
+}
 MEDIA = {"video", "audio", "iframe", "embed", "object", "canvas"}
-LOOKS: dict[str, dict[str, Any]] = {
+TAG_STYLES: dict[str, dict[str, Any]] = {
     **{tag: {"bold": True} for tag in ("b", "strong", "th", "dt", "summary")},
     **{tag: {"italic": True} for tag in ("i", "em", "cite", "var", "dfn", "address")},
     **{tag: {"code": True} for tag in ("code", "tt", "kbd", "samp", "pre")},
@@ -47,7 +57,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "sup": {"script": "super"},
     "mark": {"fill": "FFFF00"},
 }
-KNOWN_TAGS = {*BLOCKS, *UNSEEN, *MEDIA, *LOOKS, *defs.tags, "left", "right", "nobr"}
+KNOWN_TAGS = {*BLOCKS, *HIDDEN_TAGS, *MEDIA, *TAG_STYLES, *defs.tags, "left", "right", "nobr"}
 KNOWN_TAGS -= {"object", "textarea", "title"}  # In prose they would swallow what follows.
 ALERTS = {"info": "D9EDF7", "success": "DFF0D8", "warning": "FCF8E3", "danger": "F2DEDE"}
 SIDES = ("width", "height")
@@ -59,7 +69,7 @@ URI = re.compile(
     r"|mailto:[\w.+-]+@[\w-]+(?:\.[\w-]+)*(?=\?|$))([^#]*)#?(.*)",
     re.ASCII,
 )
-IRREGULAR = ".//table | .//td[not(ancestor::tr)] | .//th[not(ancestor::tr)]"
+LAYOUT_TABLE = ".//table | .//td[not(ancestor::tr)] | .//th[not(ancestor::tr)]"
 """A table that has these serves for layout, and its cells are read as paragraphs."""
 NUMERALS = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
 NUMERALS |= {"upper-alpha": "A", "upper-latin": "A", "upper-roman": "I"}
@@ -87,7 +97,7 @@ def read(markup: str, fragment: Fragment, study: bool) -> list[Block]:
     parser = etree.HTMLParser(huge_tree=True, remove_comments=True)
     root = etree.fromstring(f"<body>{with_svg_as_pictures(markup)}", parser)
     # Jupyter takes the style sheets out of Markdown.
-    reader = _Reader(fragment, study, css.from_sheets(root) if fragment.kind == "html" else {})
+    reader = _HtmlReader(fragment, study, css.from_sheets(root) if fragment.kind == "html" else {})
     return [*reader.blocks_of(root, Context()), Paragraph([], anchors=reader.anchors)]
 
 
@@ -112,7 +122,7 @@ def _uri(address: str) -> str:
 
 
 @dataclass
-class _Reader:
+class _HtmlReader:
     fragment: Fragment
     study: bool
     sheets: dict[Any, css.Declarations]
@@ -155,29 +165,33 @@ class _Reader:
         return self.sheets.get(element, {}) | own
 
     def is_hidden(self, element: Any) -> bool:
-        said = self.declared(element)
-        hidden = said.get("display") == "none" or said.get("visibility") == "hidden"
-        return hidden or element.tag in UNSEEN or "hidden" in element.attrib
+        declared_css = self.declared(element)
+        hidden = declared_css.get("display") == "none" or declared_css.get("visibility") == "hidden"
+        return hidden or element.tag in HIDDEN_TAGS or "hidden" in element.attrib
 
     def within(self, element: Any, outer: Context) -> Context:
-        tag, said, classes = element.tag, self.declared(element), element.get("class", "")
-        look, context = dict(LOOKS.get(tag, {})), dict[str, Any]()
-        if shade := css.color(said.get("color") or element.get("color", "")):
+        tag, declared_css, classes = element.tag, self.declared(element), element.get("class", "")
+        look, context = dict(TAG_STYLES.get(tag, {})), dict[str, Any]()
+        if shade := css.color(declared_css.get("color") or element.get("color", "")):
             look["color"] = shade
-        if weight := said.get("font-weight"):
+        if weight := declared_css.get("font-weight"):
             look["bold"] = weight.startswith(("bold", "6", "7", "8", "9"))
-        if said.get("font-style") in ("italic", "oblique"):
+        if declared_css.get("font-style") in ("italic", "oblique"):
             look["italic"] = True
-        if lines := said.get("text-decoration"):
+        if lines := declared_css.get("text-decoration"):
             look |= {"underline": "underline" in lines, "strike": "line-through" in lines}
         if tag == "a":
             address = CONTROL.sub("", element.get("href", "").strip())
             look["link"] = address if address.startswith("#") else _uri(address)
-        fill = said.get("background-color") or said.get("background") or element.get("bgcolor", "")
+        fill = (
+            declared_css.get("background-color")
+            or declared_css.get("background")
+            or element.get("bgcolor", "")
+        )
         alert = re.search(rf"\balert-({'|'.join(ALERTS)})", classes)
         if fill := css.color(fill) or (alert and ALERTS[alert[1]]):
             (context if tag in BLOCKS else look)["fill"] = fill
-        align = said.get("text-align") or element.get("align", tag).lower()
+        align = declared_css.get("text-align") or element.get("align", tag).lower()
         if tag in BLOCKS and align in ("left", "center", "right"):
             context["align"] = align
         if tag in HEADINGS:
@@ -214,7 +228,7 @@ class _Reader:
                 (self.picture if tag == "img" else self.medium)(element, context)
             except InputError as error:
                 self.add(gap(self.fragment.origin, str(error)), context)
-        elif tag == "table" and not element.xpath(IRREGULAR):
+        elif tag == "table" and not element.xpath(LAYOUT_TABLE):
             self.table(element, context)
         elif tag == "pre" and self.fragment.kind == "markdown" and element.find("code") is not None:
             language = element.find("code").get("class", "").removeprefix("language-")
@@ -237,8 +251,12 @@ class _Reader:
         if series.tag == "ol":
             before = self.last_numbers.get(series, _number(series, "start", 1) - 1)
             number = self.last_numbers[series] = _number(element, "value", before + 1)
-        said = self.declared(series)
-        kind = said.get("list-style-type") or said.get("list-style") or series.get("type", "")
+        declared_css = self.declared(series)
+        kind = (
+            declared_css.get("list-style-type")
+            or declared_css.get("list-style")
+            or series.get("type", "")
+        )
         level = len(series.xpath("ancestor::ol | ancestor::ul"))
         self.marker = Marker(series, number, NUMERALS.get(kind, "1"), level)
 
@@ -286,11 +304,11 @@ class _Reader:
                 self.words(f"[{words}]", context)
             else:
                 self.address(f"Picture “{words}”" if words else "Picture", source, context)
-            message = f"the picture {source[:200]} is not fetched; save it as a file and name that"
+            message = f"the picture {source[:200]} is not fetched; save it as a file, and use that"
             note(self.fragment.origin, message, stops=self.study and not is_badge)
         elif source and (versions := self.load(source)):
-            said = self.declared(element)
-            size = (css.points(said.get(side) or element.get(side, "")) for side in SIDES)
+            declared_css = self.declared(element)
+            size = (css.points(declared_css.get(side) or element.get(side, "")) for side in SIDES)
             picture = pictures.sized(pictures.read(versions), *size)
             self.add(picture._replace(text=CONTROL.sub("", words), style=context.style), context)
 
@@ -308,16 +326,18 @@ class _Reader:
             return self.fragment.files[name]
         path = self.fragment.folder / unquote(re.sub(r"[?#].*", "", source)).replace("\\", "/")
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises if the name is too long)
-            if REHEARSAL.get():
+            if PREFLIGHT.get():
                 return {}
-            raise InputError(f"the picture {name} is missing; put it at {path}, or mend its name")
+            raise InputError(
+                f"the picture {name} is missing; put it at {path}, or correct its name"
+            )
         return {mimetypes.guess_type(path.name)[0] or "": read_bytes(path, pictures.LARGEST_FILE)}
 
     def medium(self, element: Any, context: Context) -> None:
         source = next(iter(element.xpath("descendant-or-self::*/@src | @data")), "")
         if not source or source.startswith(("data:", "about:")):
             raise InputError(
-                f"this <{element.tag}> cannot go on paper; show a picture in its place, "
+                f"this <{element.tag}> cannot be printed; show a picture in its place, "
                 f"or tag the cell {NOTEBOOK_ONLY}"
             )
         note(self.fragment.origin, f"the <{element.tag}> {source[:200]} is printed as its address")
@@ -336,7 +356,7 @@ class _Reader:
                 block.keep_with_next = True
                 self.blocks.append(block)
         lines = [row for row in element.iter("tr") if not self.is_hidden(row)]
-        places: list[dict[int, Cell]] = [{} for _ in lines]
+        places: list[dict[int, TableCell]] = [{} for _ in lines]
         for number, line in enumerate(lines):
             # pandas aligns its header's row to the right, whatever the columns hold.
             column, in_line = 0, self.within(line, context)._replace(align="")
@@ -345,14 +365,16 @@ class _Reader:
                     continue
                 inner = self.within(each, in_line)
                 content = list(paragraphs(self.blocks_of(each, inner)))
-                cell = Cell(content, each.tag == "th", inner.fill)
+                cell = TableCell(content, each.tag == "th", inner.fill)
                 while column in places[number]:
                     column += 1
                 columns = range(column, column + _span(each, "colspan"))
                 for row in places[number : number + _span(each, "rowspan")]:
                     row.update((place, cell) for place in columns if place not in row)
         count = max((max(row) + 1 for row in places if row), default=0)
-        rows = [[row.get(place) or Cell([]) for place in range(count)] for row in places if row]
+        rows = [
+            [row.get(place) or TableCell([]) for place in range(count)] for row in places if row
+        ]
         heads = (line.getparent().tag == "thead" or line.find("td") is None for line in lines)
         header_rows = next((number for number, head in enumerate(heads) if not head), 1)
         # What stands in a table outside its cells, a browser shows above it.
@@ -361,10 +383,10 @@ class _Reader:
             self.text(text, context)
         self.close()
         if rows:
-            self.blocks.append(_aligned(Table(rows, min(header_rows, len(rows)))))
+            self.blocks.append(_aligned(TableBlock(rows, min(header_rows, len(rows)))))
 
 
-def _aligned(table: Table) -> Table:
+def _aligned(table: TableBlock) -> TableBlock:
     """Unless the writer chose, numbers go to the right and words to the left."""
     for row in table.rows[: table.header_rows]:
         for each in (each for a, b in pairwise(row) if a is b for each in a.paragraphs):

@@ -88,8 +88,11 @@ def _overfull_rows(tokens: Sequence[Any], lines: Sequence[str]) -> Iterator[tupl
     """Markdown would drop their last cells, so here those join the last column."""
     columns = 0
     for token in tokens:
-        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
-        if token.type == "tr_open" and columns:
+        if token.type == "table_open":
+            columns = 0
+        elif token.type == "th_open":
+            columns += 1
+        elif token.type == "tr_open" and columns:
             line = lines[token.map[0]]
             row = line.lstrip("> \t").removeprefix("|")
             cells = re.split(r"(?<!\\)\|", row.rstrip("| \t"))

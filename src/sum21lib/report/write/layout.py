@@ -12,13 +12,13 @@ from math import ceil
 
 from sum21lib.report.blocks import (
     Block,
-    Cell,
     Formula,
     Inline,
     Paragraph,
     Picture,
     Style,
-    Table,
+    TableBlock,
+    TableCell,
     Text,
     paragraphs,
 )
@@ -52,9 +52,9 @@ LINE = re.compile(r".*\S")
 SYLLABLE = re.compile(f"[^ \n\ufffc{SEPARATORS}]+[{SEPARATORS}]*|[^ \n]")
 
 
-def fitted(blocks: Sequence[Block], width: float) -> Iterator[Block]:
+def fit_to_page(blocks: Sequence[Block], width: float) -> Iterator[Block]:
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             yield from _tables(block, width)
             continue
         block = _fit(block, width, _size(block, room(block, width)))
@@ -211,7 +211,7 @@ def _with_breaks(content: Sequence[Inline], breaks: dict[int, str]) -> Iterator[
         start += len(letters)
 
 
-def _needs(cell: Cell, header: bool, size: float, page: float) -> tuple[float, float]:
+def _cell_widths(cell: TableCell, header: bool, size: float, page: float) -> tuple[float, float]:
     """The least width that leaves its words whole, and the width that leaves its lines whole."""
     least = most = 4.0
     for each in cell.paragraphs:
@@ -226,33 +226,33 @@ def _needs(cell: Cell, header: bool, size: float, page: float) -> tuple[float, f
     return least + 2 * PADDING + 1, most + 2 * PADDING + 1
 
 
-def _bounds(table: Table, size: float, page: float) -> tuple[list[float], list[float]]:
+def _column_bounds(table: TableBlock, size: float, page: float) -> tuple[list[float], list[float]]:
     least, most = [0.0] * len(table.rows[0]), [0.0] * len(table.rows[0])
     for number, row in enumerate(table.rows):
         spanned = Counter(row)
         for column, cell in enumerate(row):
-            low, high = _needs(cell, number < table.header_rows, size, page)
+            low, high = _cell_widths(cell, number < table.header_rows, size, page)
             least[column] = max(least[column], low / spanned[cell], 2 * PADDING + 4)
             most[column] = max(most[column], high / spanned[cell], least[column])
     return least, most
 
 
-def _tables(table: Table, page: float) -> Iterator[Block]:
+def _tables(table: TableBlock, page: float) -> Iterator[Block]:
     """Columns that cannot share a page go on in further tables, which repeat the rows' labels."""
     for size in TABLE_SIZES:
-        least, most = _bounds(table, size, page)
+        least, most = _column_bounds(table, size, page)
         if sum(least) <= page:
             break
     body = table.rows[table.header_rows :] or table.rows
     labels = next((n for n in range(1, len(least)) if not all(row[n].header for row in body)), 1)
     while labels and sum(least[:labels]) > page * 0.45:
         labels -= 1
-    for number, columns in enumerate(_shares(least, labels, page)):
+    for number, columns in enumerate(_column_groups(least, labels, page)):
         if number:
             yield Paragraph([Text("(continued)")], "caption", keep_with_next=True, size=size)
         rows = [[row[column] for column in columns] for row in table.rows]
-        widths = _spread([least[n] for n in columns], [most[n] for n in columns], page)
-        part = Table(rows, table.header_rows, widths)
+        widths = _column_widths([least[n] for n in columns], [most[n] for n in columns], page)
+        part = TableBlock(rows, table.header_rows, widths)
         yield part.mapped(partial(_fit_in_cell, size=size))
 
 
@@ -260,21 +260,21 @@ def _fit_in_cell(paragraph: Paragraph, width: float, size: float) -> Paragraph:
     return _fit(paragraph, width - 2 * PADDING, size)
 
 
-def _shares(least: Sequence[float], labels: int, page: float) -> list[list[int]]:
+def _column_groups(least: Sequence[float], labels: int, page: float) -> list[list[int]]:
     free = page - sum(least[:labels])
     rest = sum(least[labels:])
     even = min(free, rest / ceil(rest / free) + max(least[labels:])) if rest else free
-    shares, used = [list(range(labels))], 0.0
+    groups, used = [list(range(labels))], 0.0
     for column in range(labels, len(least)):
         if used and used + least[column] > even + 0.01:
-            shares.append(list(range(labels)))
+            groups.append(list(range(labels)))
             used = 0
-        shares[-1].append(column)
+        groups[-1].append(column)
         used += least[column]
-    return shares
+    return groups
 
 
-def _spread(least: Sequence[float], most: Sequence[float], page: float) -> list[float]:
+def _column_widths(least: Sequence[float], most: Sequence[float], page: float) -> list[float]:
     """The columns that lack little get all of it, so that only long texts wrap."""
     widths, spare = list(least), page - sum(least)
     order = sorted(range(len(least)), key=lambda column: most[column] - least[column])
@@ -285,7 +285,7 @@ def _spread(least: Sequence[float], most: Sequence[float], page: float) -> list[
     return widths
 
 
-def is_short(table: Table) -> bool:
+def is_short(table: TableBlock) -> bool:
     """Whether it should stay on one page, which it surely fits."""
     if (lines := len(table.rows)) > SHORT_TABLE:
         return False

@@ -12,19 +12,19 @@ from sum21lib.errors import InputError
 from sum21lib.report import typesetter
 from sum21lib.report.blocks import (
     Block,
-    Cell,
     Formula,
     Inline,
     Paragraph,
     Picture,
     Style,
-    Table,
+    TableBlock,
+    TableCell,
     Text,
     paragraphs,
     with_inlines,
 )
+from sum21lib.report.document_settings import MARGIN, DocumentSettings
 from sum21lib.report.faults import GAP, as_source, gap, note
-from sum21lib.report.front import MARGIN, Front
 from sum21lib.report.maths import mathml
 from sum21lib.report.maths.typst import string, written
 from sum21lib.report.write import layout
@@ -38,40 +38,47 @@ ROWS_AT_ONCE = 50
 LOOKALIKES = dict(zip("✅❌⭐❗❓➕➖⬛⬜。、【】", "✔✘★!?+−■□.,[]", strict=True))
 
 
-def write_pdf(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
-    blocks = _with_stand_ins(blocks, front)
+def write_pdf(blocks: Sequence[Block], settings: DocumentSettings, justify: bool) -> bytes:
+    blocks = _with_fallbacks(blocks, settings)
     try:
-        return _compiled(blocks, front, justify)
+        return _compiled(blocks, settings, justify)
     except InputError:
         # Typst knows nothing of cells, so look for the pieces that it refuses.
         pieces = {each: part for part in paragraphs(blocks) for each in part.content}
         alone = [replace(part, content=[each], anchors=[]) for each, part in pieces.items()]
-        substitutes = dict(_substitutes(alone, front))
+        substitutes = dict(_substitutes(alone, settings))
         blocks = with_inlines(blocks, lambda each: substitutes.get(each, each))
-        return _compiled(_with_stand_ins(blocks, front), front, justify)
+        return _compiled(_with_fallbacks(blocks, settings), settings, justify)
 
 
-def _compiled(blocks: Sequence[Block], front: Front, justify: bool) -> bytes:
-    writer = _Writer(front.text_width)
-    width, height = front.page
-    inputs = {"title": front.title or "", "author": front.author, "width": width, "height": height}
+def _compiled(blocks: Sequence[Block], settings: DocumentSettings, justify: bool) -> bytes:
+    writer = _TypstWriter(settings.text_width)
+    width, height = settings.page
+    inputs = {
+        "title": settings.title or "",
+        "author": settings.author,
+        "width": width,
+        "height": height,
+    }
     inputs |= {"margin": MARGIN, "padding": layout.PADDING, "justify": justify}
-    fitted = list(layout.fitted(blocks, writer.width))
+    fitted = list(layout.fit_to_page(blocks, writer.width))
     source = Path(__file__).with_name("paper.typ").read_text()
     source += "\n".join(map(writer.block, fitted, [*fitted[1:], None]))
     given = {name: str(value) for name, value in inputs.items()}
-    return typesetter.compiled(source, given, writer.files, front.fonts)
+    return typesetter.compiled(source, given, writer.files, settings.fonts)
 
 
-def _substitutes(pieces: Sequence[Paragraph], front: Front) -> Iterator[tuple[Inline, Inline]]:
+def _substitutes(
+    pieces: Sequence[Paragraph], settings: DocumentSettings
+) -> Iterator[tuple[Inline, Inline]]:
     """Each of these paragraphs holds one piece. Halving them finds those at fault."""
     try:
         unlinked = with_inlines(pieces, lambda each: each._replace(style=Style()))
-        _compiled(unlinked, front, justify=False)
+        _compiled(unlinked, settings, justify=False)
     except InputError as error:
         if len(pieces) > 1:
-            yield from _substitutes(pieces[: len(pieces) // 2], front)
-            yield from _substitutes(pieces[len(pieces) // 2 :], front)
+            yield from _substitutes(pieces[: len(pieces) // 2], settings)
+            yield from _substitutes(pieces[len(pieces) // 2 :], settings)
             return
         for piece in pieces:
             [each] = piece.content
@@ -84,22 +91,24 @@ def _substitutes(pieces: Sequence[Paragraph], front: Front) -> Iterator[tuple[In
                 yield each, Text(re.sub("[^\0-\u017f]", "□", each.text), GAP)
 
 
-def _with_stand_ins(blocks: Sequence[Block], front: Front) -> Sequence[Block]:
+def _with_fallbacks(blocks: Sequence[Block], settings: DocumentSettings) -> Sequence[Block]:
     """An emoji that no font has is printed by its name, and any other such character as a box."""
     texts = [
         each.text for part in paragraphs(blocks) for each in part.content if isinstance(each, Text)
     ]
     letters = sorted(set(re.findall("[^\0-\u017f]", "".join(texts))))
-    names = {each: _stand_in(each) for each in typesetter.undrawable("".join(letters), front.fonts)}
+    names = {
+        each: _fallback(each) for each in typesetter.undrawable("".join(letters), settings.fonts)
+    }
     if not names:
         return blocks
-    # One warning for each kind is enough, since one font mends them all.
+    # One warning for each kind is enough, since one font may cure them all.
     for boxes, shown in ((True, "boxes"), (False, "their names or like signs")):
         if lost := [each for each in names if (names[each] == "□") == boxes]:
             origin = next(each.origin for each in paragraphs(blocks) if {*each.text} & {*lost})
             listed = " ".join(lost[:12]) + (" …" if lost[12:] else "")
             message = f"no font here has {listed}, so from here on the PDF shows {shown}"
-            note(origin, f"{message}; {typesetter.FONT_MEND}", stops=boxes)
+            note(origin, f"{message}; {typesetter.FONT_ADVICE}", stops=boxes)
     table = str.maketrans(names)
 
     def drawable(each: Inline) -> Inline:
@@ -108,7 +117,7 @@ def _with_stand_ins(blocks: Sequence[Block], front: Front) -> Sequence[Block]:
     return with_inlines(blocks, drawable)
 
 
-def _stand_in(letter: str) -> str:
+def _fallback(letter: str) -> str:
     plain = unicodedata.normalize("NFKC", letter)  # As for a full-width comma.
     if letter in LOOKALIKES or plain.isascii():
         return LOOKALIKES.get(letter, plain)
@@ -125,13 +134,13 @@ def _flag(value: bool) -> str:
     return str(value).lower()
 
 
-class _Writer:
+class _TypstWriter:
     def __init__(self, width: float) -> None:
         self.width = width
         self.files: dict[str, bytes] = {}
 
     def block(self, block: Block, after: Block | None) -> str:
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             return self.table(block)
         above, below = SPACING.get(block.role, (1.1, 1.1))
         if block.role == "caption" and block.keep_with_next:
@@ -202,7 +211,7 @@ class _Writer:
         size = f'width: {each.width:.2f}pt, height: {height}, fit: "contain"'
         return f'image("{name}", {size}, alt: {string(each.text) if each.text else "none"})'
 
-    def table(self, table: Table) -> str:
+    def table(self, table: TableBlock) -> str:
         head = "".join(self.row(table, number) for number in range(table.header_rows))
         head = head and f"table.header({head} table.hline(stroke: 0.4pt)),"
         body = range(table.header_rows, len(table.rows))
@@ -215,10 +224,10 @@ class _Writer:
         widths = "".join(f"{width:.2f}pt," for width in table.widths)
         return f"#sheet({_flag(layout.is_short(table))}, columns: ({widths}), {head}\n{rows})"
 
-    def row(self, table: Table, number: int) -> str:
+    def row(self, table: TableBlock, number: int) -> str:
         return "".join(self.cell(*span, number < table.header_rows) for span in table.spans(number))
 
-    def rows_as_one(self, table: Table, numbers: range) -> str:
+    def rows_as_one(self, table: TableBlock, numbers: range) -> str:
         """Typst needs much memory for a cell and little for a line, so a column is one cell."""
         columns: list[list[Inline]] = [[] for _ in table.widths]
         looks = [Paragraph([], align="left", size=layout.TABLE_SIZES[-1]) for _ in columns]
@@ -242,14 +251,14 @@ class _Writer:
             cells.append(f"lines({look.size}pt, {look.align})[{body}],")
         return "".join(cells)
 
-    def cell(self, cell: Cell, down: int, across: int, width: float, header: bool) -> str:
+    def cell(self, cell: TableCell, down: int, across: int, width: float, header: bool) -> str:
         room = width - 2 * layout.PADDING
         content = "".join(self.paragraph(each, room, "spacing: 0.8em") for each in cell.paragraphs)
         look = f"align: {'bottom' if header else 'top'}, fill: {_color(cell.fill)}"
         return f"table.cell(rowspan: {down}, colspan: {across}, {look})[{content}]," if down else ""
 
 
-def _is_plain(table: Table) -> bool:
+def _is_plain(table: TableBlock) -> bool:
     """Whether each cell of its body is a piece of text in one column, on no colour."""
     return all(
         len(set(row)) == len(row)

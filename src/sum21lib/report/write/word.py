@@ -29,10 +29,10 @@ from sum21lib.report.blocks import (
     Paragraph,
     Picture,
     Style,
-    Table,
+    TableBlock,
 )
+from sum21lib.report.document_settings import DocumentSettings
 from sum21lib.report.faults import as_source
-from sum21lib.report.front import Front
 from sum21lib.report.maths import omml, typst
 from sum21lib.report.write import layout, word_styles
 from sum21lib.report.write.word_styles import element, field
@@ -47,15 +47,15 @@ TALLEST_PICTURE = 400
 """Where Word will break the pages is unknown, so no picture may take half of one."""
 
 
-def write_docx(blocks: Sequence[Block], front: Front) -> bytes:
-    writer = _Writer(front)
-    for block in layout.fitted(blocks, front.text_width):
-        if isinstance(block, Table):
+def write_docx(blocks: Sequence[Block], settings: DocumentSettings) -> bytes:
+    writer = _DocxWriter(settings)
+    for block in layout.fit_to_page(blocks, settings.text_width):
+        if isinstance(block, TableBlock):
             writer.table(block)
         else:
-            writer.append(writer.paragraph(block, front.text_width))
+            writer.append(writer.paragraph(block, settings.text_width))
         # Word joins two tables, or two shaded listings, that touch.
-        if isinstance(block, Table) or (block.fill and block.is_listing):
+        if isinstance(block, TableBlock) or (block.fill and block.is_listing):
             writer.append(element("p", element("pPr", element("pStyle", val="Separator"))))
     writer.document.save(saved := BytesIO())
     return _with_fixed_dates(saved)
@@ -133,9 +133,9 @@ def _empty_cell(width: float, down: int, across: int, fill: str, header: bool, r
     return cell
 
 
-class _Writer:
-    def __init__(self, front: Front) -> None:
-        self.document = word_styles.blank_document(front)
+class _DocxWriter:
+    def __init__(self, settings: DocumentSettings) -> None:
+        self.document = word_styles.blank_document(settings)
         self.append = self.document.sections[0]._sectPr.addprevious
         self.ids = count(1)
         self.lists: dict[object, tuple[int, int | None]] = {}
@@ -248,7 +248,7 @@ class _Writer:
         drawing.docPr.set("descr", each.text)
         return element("r", element("drawing", drawing))
 
-    def table(self, table: Table) -> None:
+    def table(self, table: TableBlock) -> None:
         made = self.document.add_table(0, len(table.widths))
         made.alignment, made.autofit = WD_TABLE_ALIGNMENT.CENTER, False
         for column, width in zip(made.columns, table.widths, strict=True):
@@ -263,7 +263,7 @@ class _Writer:
         for number in range(len(table.rows)):
             self.fill_row(made._tbl.add_tr(), table, number, short)
 
-    def fill_row(self, row: Any, table: Table, number: int, short: bool) -> None:
+    def fill_row(self, row: Any, table: TableBlock, number: int, short: bool) -> None:
         header, ruled = number < table.header_rows, number + 1 == table.header_rows
         keep = (short or header) and number < len(table.rows) - 1
         if short:

@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from docx.shared import Pt
 from docx.text.font import Font
 
-from sum21lib.report.front import MARGIN, Front
+from sum21lib.report.document_settings import MARGIN, DocumentSettings
 from sum21lib.report.write.layout import CODE_SIZES, HEADING_SIZES, SIZES, TABLE_SIZES
 
 # LibreOffice brings fonts that are as wide as these.
@@ -72,18 +72,18 @@ def set_font(
         font.element.rPr.sz.addnext(element("szCs", val=int(2 * size)))
 
 
-def blank_document(front: Front) -> Document:
+def blank_document(settings: DocumentSettings) -> Document:
     document = docx.Document()
     _clear_template(document)
     for name, (size, space) in STYLES.items():
         _add_style(document, name, size, space)
     [page] = document.sections
-    page.page_width, page.page_height = map(Pt, front.page)
+    page.page_width, page.page_height = map(Pt, settings.page)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Pt(MARGIN)
     page.footer.paragraphs[0]._p.extend(field("PAGE", element("r")))
     about = document.core_properties
-    about.title = (front.title or "")[:LONGEST_PROPERTY]
-    about.author, about.comments = front.author[:LONGEST_PROPERTY], ""
+    about.title = (settings.title or "")[:LONGEST_PROPERTY]
+    about.author, about.comments = settings.author[:LONGEST_PROPERTY], ""
     about.created = about.modified = FIXED_DATE
     # Otherwise Word opens it in the compatibility mode for Word 2010.
     [mode] = document.settings.element.xpath("//w:compatSetting[@w:name='compatibilityMode']")

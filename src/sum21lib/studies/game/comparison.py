@@ -15,7 +15,7 @@ from sum21lib.control.training import train, train_seeds
 from sum21lib.mdp import Floats, solve
 from sum21lib.mdp.solving import mistakes
 from sum21lib.present.words import figures
-from sum21lib.studies.game.plan import Plan, check
+from sum21lib.studies.game.setup import ComparisonSetup, check
 
 STEPS, PYTHON_STEPS, PILOT_EPISODES = 2_000_000, 400_000, 200
 """Unless told how many, a run has about the episodes in which Q-learning takes so many steps."""
@@ -23,7 +23,7 @@ STEPS, PYTHON_STEPS, PILOT_EPISODES = 2_000_000, 400_000, 200
 
 @dataclass(frozen=True)
 class Comparison:
-    plan: Plan
+    plan: ComparisonSetup
     runs: dict[str, Runs]
 
     @classmethod
@@ -31,7 +31,7 @@ class Comparison:
         """From the notebook's `globals()`."""
         plan, runs = check(**names), {}
         if "episodes" not in plan.settings:
-            plan.settings["episodes"] = _budget(plan)
+            plan.settings["episodes"] = _default_episodes(plan)
         seeds: dict[str, Any] = {"seed": plan.seeds.start, "seeds": len(plan.seeds)}
         for label, method in plan.methods.items():
             trained = train_seeds(plan.game, method, **plan.settings_of(method) | seeds)
@@ -121,7 +121,7 @@ def late_reward(runs: Runs) -> Floats:
     return np.array(means)
 
 
-def _budget(plan: Plan) -> int:
+def _default_episodes(plan: ComparisonSetup) -> int:
     slow = plan.game.live or any(method.plain for method in plan.methods.values())
     pilot = train(plan.game, "q-learning", episodes=PILOT_EPISODES, seed=plan.seeds.start)
     steps = PYTHON_STEPS if slow else STEPS

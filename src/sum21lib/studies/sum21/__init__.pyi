@@ -1,5 +1,4 @@
 from .comparison import Comparison as Comparison
-from .lesson import work_hand as work_hand
 from .measuring import measure as measure
 from .odds import Odds as Odds
 from .plan import STUDY as STUDY
@@ -8,3 +7,4 @@ from .showing import show as show
 from .showing import show_curves as show_curves
 from .showing import show_optimum as show_optimum
 from .showing import strategy_csv as strategy_csv
+from .worked_hand import work_hand as work_hand

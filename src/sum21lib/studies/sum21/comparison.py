@@ -12,7 +12,7 @@ from sum21lib.errors import InputError
 from sum21lib.mdp import expected_return, solve
 from sum21lib.present.words import decimals
 from sum21lib.studies.sum21.plan import Plan
-from sum21lib.studies.sum21.results import PUBLISHED, Result
+from sum21lib.studies.sum21.results import PUBLISHED, MethodResult
 
 AS_IN_THE_TABLES = {"expected_return": (1, 4), "regret": (1000, 2), "mse": (1, 6)}
 """For a placeholder, each score's factor and decimals. Regret is per 1,000 games."""
@@ -21,15 +21,17 @@ AS_IN_THE_TABLES = {"expected_return": (1, 4), "regret": (1000, 2), "mse": (1, 6
 @dataclass(frozen=True, eq=False)
 class Comparison:
     plan: Plan
-    results: dict[str, Result]
+    results: dict[str, MethodResult]
     """By label: the method's title, with its name if another has that title too."""
 
     @classmethod
     def of(cls, plan: Plan, sections: Mapping[str, Mapping[str, Any]]) -> "Comparison":
         """From what each notebook published."""
-        found: dict[str, Result] = {}
+        found: dict[str, MethodResult] = {}
         for source, values in sections.items():
-            for result in (Result.of(values[key]) for key in values if key.startswith(PUBLISHED)):
+            for result in (
+                MethodResult.of(values[key]) for key in values if key.startswith(PUBLISHED)
+            ):
                 if result.game != plan.game:
                     raise InputError(
                         f"{source} plays by other rules than comparison.ipynb, so their results "

@@ -33,8 +33,8 @@ def of_methods(methods: list[Any], env: Any, parameters: Point) -> tuple[Experim
     """The experiment, and the sweep's parameters with the methods as one more."""
     named = _by_name(methods)
     used = [*dict.fromkeys(name for each in named.values() for name in parameters_of(each))]
-    only_scores = "gamma" in parameters and "gamma" not in used
-    if only_scores:
+    gamma_only_scores = "gamma" in parameters and "gamma" not in used
+    if gamma_only_scores:
         used.append("gamma")
     rules = [name for name in parameters if name not in used]
     ours = GAMES.get(env or "sum21") if isinstance(env, str | None) else None
@@ -45,13 +45,13 @@ def of_methods(methods: list[Any], env: Any, parameters: Point) -> tuple[Experim
             lack = f"{listed(named)} {'do' if methods[1:] else 'does'} not use"
             raise InputError(str(error).replace("unknown parameter", lack)) from None
 
-    runner = _Runner(named, env, rules)
+    runner = _MethodRunner(named, env, rules)
     game = runner.game({name: axis_values(name, parameters[name])[0] for name in rules})
     gamma = runner.common_discount(parameters)
-    if only_scores and axis_values("gamma", parameters["gamma"]) != [gamma]:
+    if gamma_only_scores and axis_values("gamma", parameters["gamma"]) != [gamma]:
         raise InputError(
-            f"gamma is no parameter of {listed(named)}, so it can only be one discount "
-            "for the exact scores of a game that has a discount"
+            f"gamma is no parameter of {listed(named)}, so it can only set the discount of the "
+            "scores; for that, give a single value, and a game that is scored with a discount"
         )
     found = {name: find_method(each) for name, each in named.items()}
     scores = _scores_of(game)
@@ -97,7 +97,7 @@ def measured(run: Run, curve: bool = True, *, gamma: float | None = None) -> Mea
     return Measured(scores, run.checkpoints.tolist(), {n: run.curve_of(n).tolist() for n in names})
 
 
-class _Runner:
+class _MethodRunner:
     """Checks and runs the points. `rules` are the parameters that describe the game."""
 
     def __init__(self, methods: dict[str, Any], env: Any, rules: list[str]) -> None:
@@ -106,7 +106,7 @@ class _Runner:
         self._keys = {name: method.key for name, method in self._found.items()}
         # A game takes longer to make and to solve than a short run takes.
         self._games: Callable[[str], list[Game]] = lru_cache(8)(lambda arguments: [])
-        self._turn = Lock()
+        self._lock = Lock()
 
     def game(self, point: Point) -> Game:
         arguments = {name: point[name] for name in self._rules}
@@ -163,20 +163,20 @@ class _Runner:
     def measure(self, point: Point, seed: int, curve: bool) -> Measured:
         method, game = self._found[point["method"]], self.game(point)
         settings = {name: point[name] for name in parameters_of(method) if name in point}
-        with self._turn if game.live else nullcontext():  # It holds one episode at a time.
+        with self._lock if game.live else nullcontext():  # It holds one episode at a time.
             run = train(game, method, seed=seed, **settings)
         return measured(run, curve, gamma=point.get(SCORED_GAMMA))
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         """A Dask worker may lack the user's files."""
         own = {name: name if each.ours else each for name, each in self._found.items()}
-        return _received, (usercode.by_value((own, self._env, self._rules)),)
+        return _unpickled, (usercode.by_value((own, self._env, self._rules)),)
 
 
-def _received(sent: bytes) -> _Runner:
+def _unpickled(sent: bytes) -> _MethodRunner:
     import cloudpickle
 
-    return _Runner(*cloudpickle.loads(sent))
+    return _MethodRunner(*cloudpickle.loads(sent))
 
 
 def _by_name(methods: list[Any]) -> dict[str, Any]:

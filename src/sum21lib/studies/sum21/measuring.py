@@ -12,7 +12,7 @@ from sum21lib.control.results import Run
 from sum21lib.control.settings import PLAIN_EPISODES, Settings
 from sum21lib.control.training import train
 from sum21lib.studies.sum21.plan import BUDGETS, FOCUSED, LONG_EPSILON, OWN, Plan
-from sum21lib.studies.sum21.results import Result, Yardstick, curves_of, finals_of
+from sum21lib.studies.sum21.results import MethodResult, ReferenceResult, curves_of, finals_of
 from sum21lib.support import checks
 from sum21lib.support.settings import pick
 from sum21lib.support.usercode import outer_names
@@ -20,14 +20,14 @@ from sum21lib.support.usercode import outer_names
 
 def measure(
     method: Any, plan: Plan, like: str | None = None, *, title: str = "", **changes: Any
-) -> Result:
+) -> MethodResult:
     """`like` names the library's method that this one is meant to be. `changes` alter the plan."""
     found = find_method(method)
-    model = None if like is None else METHODS[checks.choice("like", like, METHODS)]
-    found = model if model and _same_code(found, model) else found
+    reference = None if like is None else METHODS[checks.choice("like", like, METHODS)]
+    found = reference if reference and _same_code(found, reference) else found
     name = _slug(title) or _slug(found.name) or "learner"
-    if model and not title and found.title == found.name:  # A plain learner has no title.
-        name, title = model.name, model.title
+    if reference and not title and found.title == found.name:  # A plain learner has no title.
+        name, title = reference.name, reference.title
     plan = _changed(plan, found, changes)
     schedules = {OWN: dict(plan.learning)} if found.plain else plan.schedules
     repeated = {label: plan.repeat(found, settings) for label, settings in schedules.items()}
@@ -38,11 +38,11 @@ def measure(
     else:
         single, budgets = _single_run(found, plan, settings)
     yardstick = None
-    if model and not found.ours:
+    if reference and not found.ours:
         same = replace(plan, episodes=budgets[-1], curve_episodes=int(runs.checkpoints[-1]))
-        yardstick = _yardstick(runs.settings, model, same)
+        yardstick = _reference_result(runs.settings, reference, same)
     used = single.settings.in_use()
-    return Result(
+    return MethodResult(
         name=name,
         method=title or found.title,
         game=plan.game,
@@ -70,12 +70,12 @@ def cells_in_doubt(run: Run) -> int:
 def _single_run(method: Method, plan: Plan, settings: dict[str, Any]) -> tuple[Run, list[int]]:
     """Only the focused schedule spends more episodes where the doubt is, so only it gets more."""
     focused = not method.plain and next(iter(plan.schedules)) == FOCUSED
+    usual = BUDGETS if focused else BUDGETS[:1]
     budgets = []
-    for episodes in [plan.episodes] if plan.episodes else BUDGETS[: None if focused else 1]:
-        calmer: dict[str, Any] = (
-            {"epsilon": LONG_EPSILON} if focused and episodes >= BUDGETS[0] else {}
-        )
-        run = train(plan.game, method, episodes=episodes, seed=plan.seed, **settings | calmer)
+    for episodes in [plan.episodes] if plan.episodes else usual:
+        if focused and episodes >= BUDGETS[0]:
+            settings = settings | {"epsilon": LONG_EPSILON}
+        run = train(plan.game, method, episodes=episodes, seed=plan.seed, **settings)
         budgets.append(run.settings.episodes)
         if not cells_in_doubt(run):
             break
@@ -90,7 +90,7 @@ def _changed(plan: Plan, method: Method, changes: dict[str, Any]) -> Plan:
     return replace(plan, episodes=plan.episodes or PLAIN_EPISODES) if method.plain else plan
 
 
-def _yardstick(own: Settings, model: Method, plan: Plan) -> Yardstick:
+def _reference_result(own: Settings, reference: Method, plan: Plan) -> ReferenceResult:
     """A plain learner can only play games as they are dealt, as the textbook schedule does."""
     from sum21lib.grading.homework.check import check_method
     from sum21lib.grading.learners.styles import TITLES
@@ -100,34 +100,34 @@ def _yardstick(own: Settings, model: Method, plan: Plan) -> Yardstick:
     learning = pick(Settings, {**plan.learning, **used})
     plan = replace(plan, learning=learning | ({"schedule": "textbook"} if own.method.plain else {}))
     schedule, settings = next(iter(plan.schedules.items()))
-    stated = {name: learning[name] for name in model.parameters if name in learning}
+    stated = {name: learning[name] for name in reference.parameters if name in learning}
     stated |= dict(own.own)
     if "gamma" in (*own.method.takes, *own.method.parameters):  # Or it has its own built in.
         stated["gamma"] = 1 if own.gamma is None else own.gamma
-    check = check_method(own.method, model.name, **stated) if model.name in TITLES else None
+    check = check_method(own.method, reference.name, **stated) if reference.name in TITLES else None
     if check is not None and check.verdict == UNCHECKED:
         check = None
-    return Yardstick(
-        model.title,
+    return ReferenceResult(
+        reference.title,
         None if check is None else check.passed,
         [] if check is None else check.likely_mistakes,
         schedule,
-        plan.repeat(model, settings).each("regret").tolist(),
-        _single_run(model, plan, settings)[0].wrong_cells,
+        plan.repeat(reference, settings).each("regret").tolist(),
+        _single_run(reference, plan, settings)[0].wrong_cells,
     )
 
 
 def _same_code(rule: Method, ours: Method) -> bool:
     """A notebook's copy of one of our rules needs no compiling, and no check."""
 
-    def essence(each: Method) -> Any:
+    def definition(each: Method) -> Any:
         function = ast.parse(each.source).body[0]
         assert isinstance(function, ast.FunctionDef)
-        body = function.body[ast.get_docstring(function) is not None :]
+        body = function.body if ast.get_docstring(function) is None else function.body[1:]
         declares = each.name, each.title, each.takes, each.parameters, each.memory, each.refresh
         return [ast.dump(line) for line in body], declares, outer_names(each.function)
 
-    return not rule.plain and rule.source.startswith("@") and essence(rule) == essence(ours)
+    return not rule.plain and rule.source.startswith("@") and definition(rule) == definition(ours)
 
 
 def _slug(text: str) -> str:

@@ -33,12 +33,12 @@ class Plan:
 
     episodes: int | None = setting(
         None,
-        help="of each run; by default the learner's doubt sets a strategy's budget",
+        help="the episodes of each run; by default 20 million, or more for a close call",
         check=whole(1, MAX_EPISODES),
     )
     curve_episodes: int | None = setting(
         None,
-        help=f"of each repeated run; by default episodes, or else {CURVE_EPISODES:,}",
+        help=f"the episodes of each repeated run; by default episodes, or else {CURVE_EPISODES:,}",
         check=whole(1, MAX_EPISODES),
     )
     seeds: int = setting(10, help="how many repeated runs", check=whole(1, MAX_SEEDS))

@@ -17,7 +17,7 @@ PUBLISHED = "sum21 result "
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
+class ReferenceResult:
     """How a user's method stands beside the library's method that it is meant to be."""
 
     title: str
@@ -32,7 +32,7 @@ class Yardstick:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Strategy):
+class MethodResult(Strategy):
     """The strategy of the single run, and the scores of the repeated ones."""
 
     name: str
@@ -56,14 +56,14 @@ class Result(Strategy):
     """The library's method that it is meant to be."""
     own: bool
     """Whether the code is the user's."""
-    yardstick: Yardstick | None
+    yardstick: ReferenceResult | None
 
     @classmethod
-    def of(cls, plain: Mapping[str, Any]) -> "Result":
+    def of(cls, plain: Mapping[str, Any]) -> "MethodResult":
         """Undoes `plain` and JSON."""
         parts = {name: pd.DataFrame(plain[name]) for name in ("curves", "finals")}
         parts |= {"game": Sum21(**plain["game"]), "q": np.array(plain["q"])}
-        parts |= {"yardstick": plain["yardstick"] and Yardstick(**plain["yardstick"])}
+        parts |= {"yardstick": plain["yardstick"] and ReferenceResult(**plain["yardstick"])}
         return cls(**{**plain, **parts})
 
     def plain(self) -> dict[str, Any]:

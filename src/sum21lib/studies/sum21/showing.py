@@ -16,7 +16,7 @@ from sum21lib.present.plots import heatmap, plot_curves, plot_levels
 from sum21lib.present.policies import aspect, strategy_heatmap, value_surface
 from sum21lib.present.style import new_figure, styled
 from sum21lib.present.words import count, escaped
-from sum21lib.studies.sum21.results import PUBLISHED, Result
+from sum21lib.studies.sum21.results import PUBLISHED, MethodResult
 from sum21lib.support.reading import typeset
 from sum21lib.sweeps.experiments import Measured, publish_runs
 
@@ -24,7 +24,7 @@ ERROR_TICKS = (-0.3, -0.03, 0, 0.03, 0.3)
 """The same for all methods."""
 
 
-def show(result: Result, caption: str = "") -> None:
+def show(result: MethodResult, caption: str = "") -> None:
     """Show the strategy, and hand the result to the comparison or to a sweep."""
     label = f"The strategy of {escaped(result.title)} after {count(result.episodes, 'episode')}."
     notebook.figure(_strategy_figure(result), f"{result.name}-strategy", caption or label)
@@ -56,7 +56,7 @@ def show_optimum(game: Sum21, caption: str = "The exact solution.") -> None:
     notebook.attach("strategies/optimal.csv", strategy_csv(best.policy, game))
 
 
-def show_curves(result: Result, caption: str = "") -> None:
+def show_curves(result: MethodResult, caption: str = "") -> None:
     """The method's learning curve under each schedule."""
     ax = plot_curves(result.curves, hue="schedule")
     plot_levels({"Optimum": solve(result.game).expected_return}, ax)
@@ -64,7 +64,7 @@ def show_curves(result: Result, caption: str = "") -> None:
 
 
 @styled()
-def _strategy_figure(result: Result) -> Figure:
+def _strategy_figure(result: MethodResult) -> Figure:
     """The strategy, beside the error of each action's values."""
     figure = _page_for(result.game)
     if not result.valued:

@@ -24,10 +24,10 @@ def results(mean, seeds=10, noise=0.1, seed=0, **axes):
 @pytest.mark.parametrize(
     ("means", "seeds", "lower_is_better", "verdict"),
     [
-        ([5, 0, 5], 10, True, "is at n = 2. It is clear of the rest."),
-        ([0, 0, 5], 10, False, "is at n = 3. It is clear of the rest."),
-        ([0.01, 0, 5], 10, True, "do not separate it from n = 1, where they allow"),
-        ([0, 0.01, 0.02], 10, True, "do not separate it from n = "),
+        ([5, 0, 5], 10, True, "is at n = 2. It is clearly ahead"),
+        ([0, 0, 5], 10, False, "is at n = 3. It is clearly ahead"),
+        ([0.01, 0, 5], 10, True, "cannot tell it from n = 1"),
+        ([0, 0.01, 0.02], 10, True, "cannot tell it from n = "),
         ([5, 0, 5], 2, True, "With 2 seeds, that may be chance"),
         ([9, 0, 5], 10, None, "The highest mean regret"),
     ],

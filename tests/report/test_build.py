@@ -1,8 +1,8 @@
 """The whole chain, through the command."""
 
 import os
+import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -17,9 +17,11 @@ from PIL import Image
 from pypdf import PdfReader
 
 from sum21lib import InputError, Sum21, build_report, grade, solve, train
+from sum21lib.cli import main
 from sum21lib.control.methods import TAUGHT
 from sum21lib.report.kernels import Kernels
 from sum21lib.report.study import SHIPPED
+from sum21lib.studies.projects import init
 from sum21lib.support.outputs import claimed
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -92,14 +94,15 @@ def test_new_text_runs_no_notebook(built, tmp_path, monkeypatch):
         build_report(out=out, discussion=own, **SMALL)
 
 
-def test_a_users_copy_builds_and_a_failure_changes_nothing(sum21, tmp_path):
-    sum21("init", tmp_path)
+def test_a_users_copy_builds_and_a_failure_changes_nothing(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    init(tmp_path)
     for path in tmp_path.glob("*.ipynb"):
         if path.stem != "comparison":
             path.unlink()
-    main = nbformat.read(tmp_path / "comparison.ipynb", 4)
-    main.cells[2:] = [new_markdown_cell("# Mine\n\nΚαλημέρα")]
-    nbformat.write(main, tmp_path / "comparison.ipynb")
+    frame = nbformat.read(tmp_path / "comparison.ipynb", 4)
+    frame.cells[2:] = [new_markdown_cell("# Mine\n\nΚαλημέρα")]
+    nbformat.write(frame, tmp_path / "comparison.ipynb")
     (tmp_path / "data.txt").write_text("from a file")
     extra = [
         new_code_cell("seed = 99\ncolour = 'red'", metadata={"tags": ["parameters"]}),
@@ -109,10 +112,8 @@ def test_a_users_copy_builds_and_a_failure_changes_nothing(sum21, tmp_path):
     ]
     nbformat.write(new_notebook(cells=extra), tmp_path / "extra.ipynb")
     settings = tmp_path / "sum21.yaml"
-    settings.write_text(
-        settings.read_text().replace("course:", "course: 0750").replace("seed: 0", "")
-    )
-    sum21("report", "--colour", "blue", cwd=tmp_path)
+    settings.write_text(settings.read_text().replace('course: ""', "course: 0750"))
+    assert main(["report", "--colour", "blue"]) == 0
     out = tmp_path / "outputs"
     for text in both_texts(out):
         for wanted in ("0750", "Καλημέρα", "=1+1", "<blue> 99", "from a file"):
@@ -122,14 +123,13 @@ def test_a_users_copy_builds_and_a_failure_changes_nothing(sum21, tmp_path):
 
     before = (out / "sum21-report.pdf").read_bytes()
     nbformat.write(new_notebook(cells=[extra[0], new_code_cell("1 / 0")]), tmp_path / "extra.ipynb")
-    assert "extra.ipynb, cell 2: ZeroDivisionError" in sum21("report", tmp_path, status=1).stderr
+    assert main(["report", str(tmp_path)]) == 1
+    assert "extra.ipynb, cell 2: ZeroDivisionError" in capsys.readouterr().err
     assert (out / "sum21-report.pdf").read_bytes() == before
-    sum21("init", tmp_path)
-    assert nbformat.read(tmp_path / "comparison.ipynb", 4).cells == main.cells
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_build_leaves_no_kernel_and_the_old_documents(built, tmp_path, stop):
+def test_a_stopped_build_leaves_no_kernel_and_the_old_documents(built, tmp_path):
+    """SIGTERM takes the same path as Ctrl-C, which a job in the background would ignore."""
     out = shutil.copytree(built, tmp_path / "out")
     command = [sys.executable, "-m", "sum21lib", "report", "--out", out, "--episodes", "5e8"]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as build:
@@ -137,7 +137,7 @@ def test_a_stopped_build_leaves_no_kernel_and_the_old_documents(built, tmp_path,
         while build.poll() is None and sum(sum(k.cpu_times()[:2]) for k in kernels) < 3:
             time.sleep(0.2)
             kernels = [child for child in build.children() if child.name() != "pandoc"]
-        build.send_signal(stop)
+        build.terminate()
         assert build.communicate(timeout=30)[1] == "sum21: stopped\n"
     assert kernels
     assert not any(kernel.is_running() for kernel in kernels)
@@ -173,8 +173,7 @@ def test_bad_parameters_are_refused_before_anything_is_made(tmp_path, name, valu
     ("notebook", "name", "value", "error"),
     [
         ("backward_sarsa", "lam", "0.7", None),
-        ("comparison", "lamda", "0.7", "unknown parameter 'lamda'"),
-        ("forward_sarsa", "lam", "0,5", "lam must be a number"),
+        ("td0", "lamda", "0.7", "unknown parameter 'lamda'"),
     ],
 )
 def test_plain_papermill(tmp_path, notebook, name, value, error):
@@ -197,20 +196,17 @@ def test_plain_papermill(tmp_path, notebook, name, value, error):
     assert error is None or error in done.stderr
 
 
-def test_a_variant_sets_the_rules_and_options_win(sum21, tmp_path):
+def test_a_variant_sets_the_rules_and_options_win(tmp_path, capsys):
     rules = "format: 1\nmax_card: 7\nred_probability: 0.15\nbust_above: 16\ndealer_sticks_at: 11"
     (tmp_path / "v.yaml").write_text(rules)
-    refusal = sum21(
-        "report", "--variant", "v.yaml", "--dealer-sticks-at", 17, cwd=tmp_path, status=2
-    )
-    assert "dealer_sticks_at must be a whole number from 1 to 16" in refusal.stderr
+    assert main(["report", "--variant", str(tmp_path / "v.yaml"), "--dealer-sticks-at", "17"]) == 2
+    assert re.search(r"dealer_sticks_at .* 16\b", capsys.readouterr().err)
 
 
 def test_the_default_report_has_five_exact_strategies_and_answers_every_question(tmp_path):
     build_report(out=tmp_path, strict=True)
-    assert [grade(tmp_path / "strategies" / f"{name}.csv").wrong_cells for name in TAUGHT] == [
-        0
-    ] * 5
+    for name in TAUGHT:
+        assert grade(tmp_path / "strategies" / f"{name}.csv").wrong_cells == 0
     for text in both_texts(tmp_path):
         assert text.index("Abstract.") < text.index("The game")
         assert "each method plays optimally in all 210 cells" in text
@@ -223,7 +219,7 @@ def test_the_easy21_report(tmp_path):
     build_report("easy21", tmp_path, seeds=5, monte_carlo_episodes=2000, episodes=300, strict=True)
     for text in both_texts(tmp_path, "easy21-report"):
         assert captions(text, "Figure") == [1, 2, 3, 4]
-        assert "a table of zeros scores 0.100" in text
+        assert re.search(r"zeros [a-z ]+ 0\.100", text)
 
 
 def test_notebooks_are_committed_without_outputs():

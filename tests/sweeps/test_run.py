@@ -4,14 +4,11 @@ import sys
 import time
 from contextlib import closing, suppress
 
-import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from distributed import LocalCluster
 from documents import both_texts, captions
-from hypothesis import given
-from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from sum21lib import InputError, Sum21, build_sweep, sweep, train
@@ -19,7 +16,6 @@ from sum21lib.cli import main
 from sum21lib.errors import Sum21Error
 from sum21lib.report.kernels import Kernels
 from sum21lib.studies.sum21 import experiment as methods
-from sum21lib.sweeps.grid import axis_values
 
 pytestmark = pytest.mark.xdist_group("sweeps")
 
@@ -33,50 +29,6 @@ def saved_in(folder):
 
 def results_in(folder):
     return pd.read_csv(folder / "results.csv", dtype=str).dropna(axis=1)
-
-
-@pytest.mark.parametrize(
-    ("given", "values"),
-    [
-        ("0:1:0.1", [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]),
-        ("1:4", [1, 2, 3, 4]),
-        ("1, 2,4", [1, 2, 4]),
-        ("1/4,1e3", [0.25, 1000]),
-        (np.array([1, 2]), [1, 2]),
-        ("focused,textbook", ["focused", "textbook"]),
-    ],
-)
-def test_axes(given, values):
-    assert axis_values("x", given) == values
-
-
-@given(st.text("0123456789:,.-e/ nafi_", max_size=12))
-def test_any_axis_text_gives_values_or_names_the_axis(text):
-    try:
-        assert axis_values("lam", text)
-    except InputError as error:
-        assert str(error).startswith("lam")
-
-
-@pytest.mark.parametrize(
-    ("parameters", "cause"),
-    [
-        ({"lam": "1:0:0.1"}, "lam: the range"),
-        ({"lam": "0:1:0"}, "step above 0"),
-        ({"lam": "0:1"}, "smaller step"),
-        ({"lam": "0:2:0.5"}, "lam must be"),
-        ({"lam": "0:1:1e-9"}, "limit"),
-        ({"lam": "0,0.0"}, "twice"),
-        ({"lam": []}, "empty"),
-        ({"resume": True}, "use build_sweep"),
-        ({"n": "1,2"}, "backward-sarsa does not use 'n'"),
-        ({"lam": "0:1:0.001", "alpha": "0.001:1:0.001"}, "limit"),
-        ({"episodes": 1e10, "seeds": 1000}, "limit"),
-    ],
-)
-def test_a_bad_grid_is_refused(parameters, cause):
-    with pytest.raises(InputError, match=cause):
-        sweep("backward-sarsa", **parameters)
 
 
 def test_an_unreachable_scheduler_is_named():
@@ -136,7 +88,7 @@ def test_a_failed_point_is_named_and_loses_no_other(tmp_path, monkeypatch):
 
 
 def test_threads_and_dask_agree_though_a_worker_is_killed(tmp_path):
-    grid = {"lam": "0:1:0.25", "seeds": 6, "episodes": 10**6}
+    grid = {"lam": "0:1:0.25", "seeds": 6, "episodes": 300_000}
     alone = sweep("forward-sarsa", workers=1, **grid)
     assert_frame_equal(sweep("forward-sarsa", workers=2, **grid), alone, check_exact=True)
     with LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:

@@ -1,4 +1,4 @@
-"""The five method notebooks, as lessons."""
+"""The five notebooks in which a student reads, writes and checks a method."""
 
 import linecache
 import re
@@ -8,7 +8,7 @@ import pytest
 
 from sum21lib import InputError, check_method
 from sum21lib.control.methods import METHODS, TAUGHT
-from sum21lib.report.notebooks import defaults
+from sum21lib.report.parameter_cell import defaults
 from sum21lib.report.study import SHIPPED
 from sum21lib.studies.sum21 import measure
 from sum21lib.studies.sum21.plan import checked

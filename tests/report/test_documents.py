@@ -3,7 +3,6 @@
 import base64
 import re
 import zipfile
-from contextlib import suppress
 from io import BytesIO
 
 import docx
@@ -18,10 +17,11 @@ from pypdf import PdfReader
 from pypdfium2 import PdfDocument, raw
 
 from sum21lib.errors import InputError, Sum21Error
-from sum21lib.report.documents import Executed, Listing, deliverables, rehearse
+from sum21lib.report.document_settings import DocumentSettings
+from sum21lib.report.documents import Listing, preflight, render
 from sum21lib.report.fragments import Fragment
-from sum21lib.report.front import Front
 from sum21lib.report.maths import pandoc
+from sum21lib.report.notebooks import Notebook
 from sum21lib.report.write import pdf as pdf_writer
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"><circle r="9"/></svg>'
@@ -63,11 +63,11 @@ def write(tmp_path):
     return lambda *cells, **options: written(tmp_path, *cells, **options)
 
 
-def written(folder, *cells, title="T", discussion=None, metadata=(), front=(), **options):
-    notebook = Executed("mine.ipynb", {"cells": cells, "metadata": dict(metadata)}, folder)
+def written(folder, *cells, title="T", discussion=None, metadata=(), printing=(), **options):
+    notebook = Notebook("mine.ipynb", {"cells": cells, "metadata": dict(metadata)}, folder)
     own = discussion and Fragment("own.md", "markdown", discussion, folder)
-    page = Front(title, **{"strict": True, **dict(front)})
-    files = deliverables("paper", [notebook], page, own, **{"study": False} | options)
+    page = DocumentSettings(title, **{"strict": True, **dict(printing)})
+    files = render("paper", [notebook], page, own, **{"study": False} | options)
     for name in ("paper.pdf", "paper.docx"):
         (folder / name).write_bytes(files[name])
     assert not letters_outside_margins(folder / "paper.pdf")
@@ -251,7 +251,7 @@ LOG = [f"episode {n}" for n in range(300)]
     ],
 )
 def test_long_output_keeps_its_ends_unless_all_is_asked_for(write, caplog, outputs):
-    for text in write(code(*outputs), front={"full_output": True}):
+    for text in write(code(*outputs), printing={"full_output": True}):
         assert re.findall(r"episode \d+", text) == LOG
     for text in write(code(*outputs)):
         assert re.findall(r"episode \d+", text) == LOG[:40] + LOG[-39:]
@@ -298,7 +298,7 @@ def test_lists_keep_their_letters_and_levels(write, tmp_path):
 
 
 def test_every_style_that_the_docx_uses_is_defined(write, tmp_path):
-    write(markdown("# A\n\n- b\n\n```\nc\n```\n\n|d|\n|-|"), FIGURE, front={"author": "E"})
+    write(markdown("# A\n\n- b\n\n```\nc\n```\n\n|d|\n|-|"), FIGURE, printing={"author": "E"})
     document = docx.Document(tmp_path / "paper.docx")
     parts = document.element, document.sections[0].footer.part.element
     used = {name for part in parts for name in part.xpath("//w:pStyle/@w:val")}
@@ -365,7 +365,7 @@ def test_pictures_of_every_source_arrive(write, tmp_path, study):
         code(shown({"image/svg+xml": SVG})),
         html(f'<img src="data:image/png;base64,{PNG}">{SVG}'),
     )
-    assert write(cell, *others, study=study) == ["T" + " Figure 1: Drawn" * study] * 2
+    assert write(cell, *others, study=study) == ["T Figure 1: Drawn" if study else "T"] * 2
     shapes = docx.Document(tmp_path / "paper.docx").inline_shapes
     assert [round(each.width.pt / 10) for each in shapes] == [3, 3, 15, 3, 3, 3]
 
@@ -497,13 +497,13 @@ UNPRINTABLE = [
     (code(shown({"application/vnd.plotly.v1+json": {}})), "renderers.default", "interactive"),
     (html("<div id='a'></div><script>draw()</script>"), "notebook-only", "interactive output"),
     (html("<video><source src='data:video/mp4;base64,AA'></video>"), "notebook-only", "<video>"),
-    (html("<div><iframe srcdoc='a map'></iframe></div>"), "notebook-only", "this <iframe> cannot"),
+    (html("<div><iframe srcdoc='a map'></iframe></div>"), "notebook-only", "this <iframe>"),
 ]
 
 
 def test_what_cannot_be_printed_leaves_a_gap_and_all_is_listed_together(write, caplog):
     cells, causes, marks = zip(*UNPRINTABLE, strict=True)
-    for text in write(*cells, markdown("The end"), front={"strict": False}):
+    for text in write(*cells, markdown("The end"), printing={"strict": False}):
         assert re.search(".*".join(map(re.escape, [*marks, "The end"])), text)
     assert warned_cells(caplog) == list(range(1, len(cells) + 1))
     with pytest.raises(InputError) as stopped:
@@ -522,7 +522,7 @@ PIECES = r"""$ $$ \\ & { } ^ _ \frac \left( \right) \big \begin{align} \end{alig
 @given(st.lists(st.lists(st.sampled_from([*PIECES.split(), " ", "\n"]), max_size=30), min_size=20))
 def test_any_markdown_gives_both_documents(tmp_path_factory, sources):
     cells = [markdown("".join(each)) for each in [*sources, "The end"]]
-    texts = written(tmp_path_factory.mktemp("any"), *cells, front={"strict": False})
+    texts = written(tmp_path_factory.mktemp("any"), *cells, printing={"strict": False})
     assert all("The end" in text for text in texts)
 
 
@@ -531,29 +531,28 @@ def test_a_cell_cannot_attach_a_file_outside_the_folder(write):
         write(code(shown({}, sum21={"path": "../a", "content": "", "hidden": True})))
 
 
-def test_a_rehearsal_finds_bad_text_but_allows_for_the_run(tmp_path):
+def test_the_preflight_finds_bad_text_but_allows_for_the_run(tmp_path):
     def unrun(source):
-        return [Executed("a.ipynb", {"cells": [markdown(source)], "metadata": {}}, tmp_path)]
+        return [Notebook("a.ipynb", {"cells": [markdown(source)], "metadata": {}}, tmp_path)]
 
-    scripts = Front("Ελληνικά", "Иван", "עברית العربية", strict=True)
-    rehearse(scripts, None, unrun("![](later.png) [a](#b)"))
-    rehearse(Front("Title", NO_FONT_HAS), None, unrun(r"$\nosuch$"))
+    scripts = DocumentSettings("Ελληνικά", "Иван", "עברית العربية", strict=True)
+    preflight(scripts, None, unrun("![](later.png) [a](#b)"))
+    preflight(DocumentSettings("Title", NO_FONT_HAS), None, unrun(r"$\nosuch$"))
     with pytest.raises(InputError, match=r"title block.*--fonts"):
-        rehearse(Front("Title", NO_FONT_HAS, strict=True), None)
+        preflight(DocumentSettings("Title", NO_FONT_HAS, strict=True), None)
     with pytest.raises(InputError, match=r"a\.ipynb, cell 1"):
-        rehearse(Front(strict=True), None, unrun(r"$\nosuch$"))
+        preflight(DocumentSettings(strict=True), None, unrun(r"$\nosuch$"))
 
 
 def test_a_folder_without_fonts_is_an_error_and_no_gap(write, tmp_path):
     with pytest.raises(InputError, match=r"^fonts: .* holds no"):
-        write(markdown("Words"), front={"fonts": tmp_path, "strict": False})
+        write(markdown("Words"), printing={"fonts": tmp_path, "strict": False})
 
 
 def test_a_script_is_never_borrowed_from_the_maths_font(write, tmp_path):
-    # That font has Devanagari letters but cannot join them. Whether a fit one exists varies.
-    with suppress(InputError):
-        write(title="नमस्ते")
-        assert b"NewCM" not in (tmp_path / "paper.pdf").read_bytes()
+    # That font has Devanagari letters but cannot join them. Without a fit one, they are boxes.
+    write(title="नमस्ते", printing={"strict": False})
+    assert b"NewCM" not in (tmp_path / "paper.pdf").read_bytes()
 
 
 def test_a_pandoc_for_another_processor_is_passed_over_or_explained(tmp_path, monkeypatch):
@@ -565,4 +564,4 @@ def test_a_pandoc_for_another_processor_is_passed_over_or_explained(tmp_path, mo
     assert pandoc.program() == working
     monkeypatch.setattr(pandoc, "candidates", lambda: [str(foreign)])
     with pytest.raises(Sum21Error, match=r"pandoc cannot start.*install-rosetta.*conda install"):
-        rehearse(Front(), None)
+        preflight(DocumentSettings(), None)

@@ -1,4 +1,4 @@
-"""The settings file of a user's project."""
+"""Read options from a YAML file, such as the sum21.yaml of a user's project."""
 
 import re
 from pathlib import Path
@@ -13,13 +13,13 @@ PATHS = ("out", "notebooks", "discussion", "fonts", "variant")
 OPTIONS = ("workers", "code", "strict", "full_output")
 
 
-class Typed(str):
+class OptionText(str):
     """A parameter's value as a user typed it. The notebook's default decides how it is read."""
 
     file: Path | None = None
-    """The settings file that holds it, if that was found rather than named."""
+    """The settings file that holds it, unless the user named that file with --settings."""
 
-    def like(self, default: Any) -> Any:
+    def read_like(self, default: Any) -> Any:
         if isinstance(default, str):
             return str(self)
         if isinstance(default, list | tuple):
@@ -36,10 +36,10 @@ def read_options(path: Path) -> dict[str, Any]:
     return options
 
 
-def read_settings(path: Path, found: bool = False) -> dict[str, Any]:
+def read_settings(path: Path, implicit: bool = False) -> dict[str, Any]:
     """Arguments for `build_report`. Paths in the file are relative to it.
 
-    A file that was just `found` may not overrule what a user has edited in a notebook.
+    An `implicit` file, which the user did not name, may not overrule their edit of a notebook.
     """
     settings = read_options(path)
     if settings.pop("format", "1") != "1":
@@ -53,8 +53,8 @@ def read_settings(path: Path, found: bool = False) -> dict[str, Any]:
     def parameter(value: Any) -> Any:
         if not isinstance(value, str):
             return typed(value)
-        text = Typed(value)
-        text.file = path if found else None
+        text = OptionText(value)
+        text.file = path if implicit else None
         return text
 
     readers: dict[str, Any] = dict.fromkeys(PATHS, path.parent.joinpath)

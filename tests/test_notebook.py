@@ -6,7 +6,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from nbformat.v4 import new_code_cell, new_notebook, output_from_msg
 
-from sum21lib.report.fragments import published
+from sum21lib.report.ipynb import published
 
 CHECK = "from sum21lib.notebook import check_parameters; check_parameters()"
 

@@ -15,7 +15,7 @@ from sum21lib.support.settings import declared, pick
 MAX_METHODS = 7
 
 
-class Plan(NamedTuple):
+class ComparisonSetup(NamedTuple):
     game: Game
     """As it is scored, with the discount that was asked for."""
     methods: dict[str, Method]
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
         }
 
 
-def check(**given: Any) -> Plan:
+def check(**given: Any) -> ComparisonSetup:
     wanted, others = given["methods"], given["others"]
     if not isinstance(others, dict):
         raise InputError(f"others must be a dictionary, not {others!r}")
@@ -59,7 +59,7 @@ def check(**given: Any) -> Plan:
     game, shared = prepare(game, "td0", pick(Settings, settings))
     options = {"env": given["env"], "methods": given["methods"]} | rules
     seeds = seed_range(given["seed"], given["seeds"], shared.episodes * len(methods))
-    plan = Plan(game, methods, seeds, settings, options)
+    plan = ComparisonSetup(game, methods, seeds, settings, options)
     for method in methods.values():
         prepare(game, method, plan.settings_of(method))
     return plan

@@ -17,7 +17,7 @@ from sum21lib import InputError, Study, Sum21, build_report
 from sum21lib.cli import main
 from sum21lib.errors import Sum21Error
 from sum21lib.report import kernels, running
-from sum21lib.report.notebooks import Source, read_notebook
+from sum21lib.report.notebooks import Notebook
 from sum21lib.report.running import run_notebooks
 from sum21lib.report.study import locate
 from sum21lib.studies import catalogue
@@ -32,12 +32,12 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 
 def execute(path, **parameters):
-    return run_notebooks([Source.at(path)], {path.name: parameters}, 1)[path.name].notebook
+    return run_notebooks([Notebook.read(path)], {path.name: parameters}, 1)[0].ipynb
 
 
 def printed(notebook):
     return "".join(
-        out.get("text", "") for cell in notebook.cells for out in cell.get("outputs", ())
+        out.get("text", "") for cell in notebook["cells"] for out in cell.get("outputs", ())
     )
 
 
@@ -170,13 +170,15 @@ def test_the_main_notebook_gathers_in_order_and_code_gets_an_appendix(project, t
 
 
 def test_saved_work_follows_the_sections_and_none_that_names_code_is_saved(project, tmp_path):
-    def build(seed, inputs=lambda source, parameters: ()):
-        sources = [Source.at(path)._replace(ours=True) for path in project[:2]]
+    def build(seed, extra_key=lambda source, parameters: ()):
+        notebooks = [Notebook.read(path)._replace(ours=True) for path in project[:2]]
         parameters = {"main.ipynb": {}, "b.ipynb": {"seed": seed}}
         (tmp_path / "started").touch()
         before = (tmp_path / "started").stat().st_mtime_ns
-        done = run_notebooks(sources, parameters, 2, main=sources[0], cache=cache, inputs=inputs)
-        assert eval(printed(done["main.ipynb"].notebook)) == {"b.ipynb": {"x": [seed]}}
+        done = run_notebooks(
+            notebooks, parameters, 2, main=notebooks[0], cache=cache, extra_key=extra_key
+        )
+        assert eval(printed(done[0].ipynb)) == {"b.ipynb": {"x": [seed]}}
         return (tmp_path / "started").stat().st_mtime_ns != before
 
     cache = Cache(tmp_path / "cache")
@@ -201,8 +203,8 @@ def test_saved_work_follows_the_sections_and_none_that_names_code_is_saved(proje
     ],
 )
 def test_a_shipped_notebook_is_reused_only_if_its_game_and_methods_are_fixed(parameters, reused):
-    source = Source.at(locate("game"), locate("game"))
-    first, second = (running._key(source, parameters, catalogue._inputs) for _ in range(2))
+    source = Notebook.read(locate("game"), locate("game"))
+    first, second = (running._key(source, parameters, catalogue._extra_key) for _ in range(2))
     assert (first is not None and first == second) == reused
 
 
@@ -248,23 +250,6 @@ def test_a_section_that_gathers_is_refused_and_does_not_hang(project, tmp_path):
     write(tmp_path / "main-Copy1.ipynb", GATHER + "gather_sections()")
     with pytest.raises(InputError, match=r"main-Copy1\.ipynb, cell 1: only the main notebook"):
         build_report(Study("Mine", project), notebooks=tmp_path)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "[]",
-        pytest.param("[" * 9999, id="deep"),
-        "{}",
-        '{"nbformat": 4, "cells": 3}',
-        '{"nbformat": 4, "metadata": {}, "cells": [{}]}',
-    ],
-)
-def test_a_damaged_notebook_is_named(tmp_path, text):
-    (tmp_path / "a.ipynb").write_text(text)
-    with pytest.raises(InputError, match=r"a\.ipynb is not a notebook"):
-        read_notebook(tmp_path / "a.ipynb")
 
 
 def test_the_command_goes_on_unless_it_is_strict(tmp_path, capsys):

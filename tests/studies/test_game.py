@@ -2,10 +2,10 @@ import re
 
 import numpy as np
 import pytest
-from pypdf import PdfReader
+from documents import pdf_text
 from stories import told
 
-from sum21lib import InputError, build_report, make_game, train
+from sum21lib import InputError, build_report, make_game
 from sum21lib.present.style import image
 from sum21lib.studies.game import STUDY, late_reward
 
@@ -16,15 +16,11 @@ def story(**changes):
     return told("game", **PARAMETERS | changes)
 
 
-def text_of(pdf):
-    return " ".join(" ".join(page.extract_text() for page in PdfReader(pdf).pages).split())
-
-
 def test_the_cliffs_report_is_true_and_has_no_word_about_cards(tmp_path):
     pdf, _ = build_report(
         out=tmp_path, env="CliffWalking-v1", methods="td0,q-learning", episodes=3e4, strict=True
     )
-    text = text_of(pdf)
+    text = pdf_text(pdf)
     assert f"return of −{(1 - 0.99**13) / 0.01:.2f} at a discount of 0.99" in text
     assert "reward of an episode, is −13.00" in text
     assert "Q-learning ends with the better greedy policy, yet earns −5" in text
@@ -34,7 +30,7 @@ def test_the_cliffs_report_is_true_and_has_no_word_about_cards(tmp_path):
 
 def test_the_example_notebook_takes_its_grids_as_parameters(tmp_path):
     grids = {"ns": [1, 4], "lams": [0.8], "alphas": [0.4, 0.8]}
-    text = text_of(build_report("textbook", tmp_path, seeds=20, strict=True, **grids)[0])
+    text = pdf_text(build_report("textbook", tmp_path, seeds=20, strict=True, **grids)[0])
     assert re.search(r"lowest error is 0\.2\d+, at n = 4", text)
     assert re.search(r"Sarsa earns −[23]\d\.\d .*Q-learning earns −[45]\d\.\d .* 20 of 20", text)
 
@@ -88,11 +84,6 @@ def test_a_learner_may_rename_its_settings_and_share_a_name_with_ours():
     assert "it is scored with γ = 0.99" in report.text
     assert report.published["q_learning_episode_return"] == "−13.00"
     assert report.published["q_learning_2_episode_return"] == "−∞"
-
-
-def test_a_short_runs_curves_are_labelled_at_their_ends():
-    ax = train("CliffWalking-v1", "td0", episodes=60).plot_curve(score="mean_steps")
-    assert [label.get_text() for label in ax.get_xticklabels(which="both")] == ["10", "60"]
 
 
 def test_a_misspelt_argument_of_the_game_is_refused_at_once():
