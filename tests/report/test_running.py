@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import docx
 import nbformat
@@ -126,6 +126,15 @@ def test_a_kernels_workers_end_with_it(tmp_path):
         process = psutil.Process(worker)
         psutil.wait_procs([process], timeout=2)
         assert process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_no_kernel_leaves_its_sockets_open(tmp_path):
+    notebook = Notebook.read(write(tmp_path / "a.ipynb", "1"))
+    with closing(kernels.Kernels()) as pool:
+        for shared in (False, True):
+            pool.execute(notebook._replace(ours=shared), {}, {})
+        assert [each.context.closed for each in pool._started] == [True, False]
+    assert all(each.context.closed for each in pool._started)
 
 
 def test_windows_gets_its_loop_policy_before_any_kernel(monkeypatch):

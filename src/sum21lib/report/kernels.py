@@ -175,6 +175,7 @@ class Kernels:
             kernel.close_clients()
             if not reusable:
                 kernel.kill()
+                kernel.cleanup_resources()
         if failures:
             raise failures[0]
         modules = frozenset(map(json.loads, kernel.notes.read_text("ascii").splitlines()))
@@ -187,6 +188,10 @@ class Kernels:
             self._closed = True
             for kernel in self._started:
                 kernel.kill()
+            # A socket that is left to the garbage collector can hang it. A busy kernel's sockets
+            # are closed by the thread that uses them.
+            while self._idle:
+                self._idle.pop().cleanup_resources()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def __reduce__(self) -> tuple[Callable[[], "Kernels"], tuple[()]]:
