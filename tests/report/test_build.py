@@ -187,7 +187,7 @@ def test_plain_papermill(tmp_path, notebook, name, value, error):
     # As in an activated environment, and without any kernel that this user has registered.
     path = os.pathsep.join([os.path.split(sys.executable)[0], os.environ["PATH"]])
     done = subprocess.run(
-        [*command, "-p", name, value, "-p", "episodes", "100"],
+        [*command, "-p", name, value, "-p", "episodes", "100", "-p", "seeds", "1"],
         capture_output=True,
         text=True,
         env=os.environ | {"PATH": path, "JUPYTER_DATA_DIR": str(tmp_path)},

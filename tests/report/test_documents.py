@@ -18,7 +18,7 @@ from pypdfium2 import PdfDocument, raw
 
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.report.document_settings import DocumentSettings
-from sum21lib.report.documents import Listing, preflight, render
+from sum21lib.report.documents import preflight, render
 from sum21lib.report.fragments import Fragment
 from sum21lib.report.maths import pandoc
 from sum21lib.report.notebooks import Notebook
@@ -428,7 +428,7 @@ def test_the_title_and_the_numbers_of_headings(write, source, options, expected)
 
 
 @pytest.mark.parametrize(
-    "asked", [{"code": True}, {"listings": [Listing("a_b *c*", "def f(): return 1")]}]
+    "asked", [{"code": True}, {"listings": [Fragment("a_b *c*", "code", "def f(): return 1")]}]
 )
 def test_code_is_highlighted(write, tmp_path, asked):
     for text in write(code(printed("out"), source="def f(): return 1"), **asked):

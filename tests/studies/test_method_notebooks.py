@@ -48,8 +48,8 @@ def test_the_hand_on_paper_is_what_the_rule_does(name):
 @pytest.mark.parametrize("name", TAUGHT)
 def test_the_test_cells_pass_the_rule_and_fail_a_wrong_one(name):
     run_cells(name, "check", "identity")
+    cells, names = run_cells(name, edit=("+= alpha[s, a]", "+= 0.9 * alpha[s, a]"))
     for cell in ("check", "identity"):
-        cells, names = run_cells(name, edit=("+= alpha[s, a]", "+= 0.9 * alpha[s, a]"))
         with pytest.raises(AssertionError):
             exec(cells[cell], names | {"check_method": check_method})
 

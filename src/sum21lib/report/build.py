@@ -8,8 +8,9 @@ from typing import Any
 
 from sum21lib.errors import InputError
 from sum21lib.report.document_settings import DocumentSettings
-from sum21lib.report.documents import Listing, preflight, read_discussion, render
-from sum21lib.report.ipynb import LARGEST_NOTEBOOK, NOT_BUILT, PARAMETERS, tags_of
+from sum21lib.report.documents import preflight, read_discussion, render
+from sum21lib.report.fragments import Fragment
+from sum21lib.report.ipynb import LARGEST_NOTEBOOK, Tag, tags_of
 from sum21lib.report.notebooks import Notebook, read_study, refuse_unfinished, shipped_code
 from sum21lib.report.parameters import assign_parameters
 from sum21lib.report.reuse import cache_of
@@ -66,7 +67,7 @@ def build(
                     cache=cache,
                     extra_key=extra_key,
                     progress=lambda share: progress(NOTEBOOKS_SHARE * share),
-                    meanwhile=partial(preflight, settings, own_text, _edited(notebooks)),
+                    meanwhile=partial(preflight, settings, own_text, notebooks),
                 )
         files = render(
             stem,
@@ -90,26 +91,21 @@ def _check_saved_outputs(notebooks: list[Notebook], parameters: Mapping[str, Any
             _log.warning("%s was saved without outputs; drop --no-run to make them", notebook.name)
 
 
-def _edited(notebooks: list[Notebook]) -> list[Notebook]:
-    """The notebooks that are not just as we ship them."""
-    return [each for each in notebooks if not each.ours or each.ipynb != each.original]
-
-
-def _own_code(study: Study, notebooks: list[Notebook]) -> list[Listing]:
+def _own_code(study: Study, notebooks: list[Notebook]) -> list[Fragment]:
     """A study's cells that a user wrote or changed, then the files of theirs that were imported."""
     ours = {code for path in study.paths for code in shipped_code(path.name) or ()}
     listings = [
-        Listing(place, cell["source"])
+        Fragment(place, "code", cell["source"])
         for notebook in ([] if study.loose else notebooks)
         for place, cell in notebook.code_cells()
-        if cell["source"].strip() and not {NOT_BUILT, PARAMETERS} & {*tags_of(cell)}
+        if cell["source"].strip() and not {Tag.NOT_BUILT, Tag.PARAMETERS} & {*tags_of(cell)}
         if cell["source"] not in ours
     ]
     home = notebooks[0].folder
     files = {Path(path) for notebook in notebooks for path in notebook.modules}
     for path in sorted(filter(Path.is_file, files)):
         name = path.relative_to(home).as_posix() if path.is_relative_to(home) else path.name
-        listings.append(Listing(name, read_text(path, LARGEST_NOTEBOOK)))
+        listings.append(Fragment(name, "code", read_text(path, LARGEST_NOTEBOOK)))
     if not (listings or study.loose):
         _log.warning("--code adds nothing, because none of the code is your own")
     return listings

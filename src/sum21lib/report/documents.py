@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from sum21lib.errors import InputError
 from sum21lib.report import manuscript
@@ -12,7 +11,7 @@ from sum21lib.report.blocks import Block, Paragraph, Text
 from sum21lib.report.document_settings import LONGEST_LINE, TITLE_BLOCK, DocumentSettings
 from sum21lib.report.faults import CONTROL, reporting
 from sum21lib.report.fragments import Fragment, fragments
-from sum21lib.report.ipynb import ABSTRACT, DISCUSSION, encoded, instructions, published
+from sum21lib.report.ipynb import Tag, encoded, instructions, published
 from sum21lib.report.maths import pandoc, tex
 from sum21lib.report.notebooks import Notebook
 from sum21lib.report.shortening import shortened
@@ -26,13 +25,6 @@ LONGEST_DISCUSSION = 500_000
 PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}")
 SAFE_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
 SUFFIXES = {"image/svg+xml": "svg", "image/png": "png"}
-
-
-class Listing(NamedTuple):
-    """Python source for the appendix, under a heading that prints as typed."""
-
-    heading: str
-    source: str
 
 
 def read_discussion(file: PathName | None) -> Fragment | None:
@@ -67,7 +59,7 @@ def render(
     discussion: Fragment | None = None,
     *,
     code: bool = False,
-    listings: Sequence[Listing] = (),
+    listings: Sequence[Fragment] = (),
     study: bool = True,
     suffixes: Sequence[str] = (".docx", ".pdf"),
 ) -> dict[str, bytes]:
@@ -96,7 +88,7 @@ def render(
             given = notebooks[0].ipynb["metadata"].get("papermill", {}).get("parameters", {})
             filled = _with_values(discussion, {name: spelt(given[name]) for name in given} | values)
             own_text = manuscript.read([filled], study=True, plain_file=True)
-            tagged = {part.origin for part in parts if DISCUSSION in part.tags}
+            tagged = {part.origin for part in parts if Tag.DISCUSSION in part.tags}
             body = manuscript.with_discussion(body, own_text, tagged)
         if study:
             manuscript.number_headings(body)
@@ -114,7 +106,7 @@ def _in_order(notebooks: Sequence[Notebook], code: bool, study: bool) -> list[Fr
     place = main.index(None) if None in main else len(main)
     ordered = [*main[:place], *(part for section in sections for part in section), *main[place:]]
     parts = [part for part in ordered if part and not (study and part.kind == "stderr")]
-    return sorted(parts, key=lambda part: not (study and ABSTRACT in part.tags))
+    return sorted(parts, key=lambda part: not (study and Tag.ABSTRACT in part.tags))
 
 
 def _titled(
@@ -139,11 +131,12 @@ def _title_block(settings: DocumentSettings) -> list[Block]:
     ]
 
 
-def _appendix(listings: Sequence[Listing]) -> list[Block]:
+def _appendix(listings: Sequence[Fragment]) -> list[Block]:
     blocks: list[Block] = [Paragraph([Text("Appendix: code")], "heading", 1)] if listings else []
-    for heading, source in listings:
-        blocks.append(Paragraph([Text(CONTROL.sub("", heading))], "heading", 2, origin=heading))
-        blocks += manuscript.read([Fragment(heading, "code", source)], study=False)
+    for listing in listings:
+        heading = Text(CONTROL.sub("", listing.origin))
+        blocks.append(Paragraph([heading], "heading", 2, origin=listing.origin))
+        blocks += manuscript.read([listing], study=False)
     return blocks
 
 

@@ -16,10 +16,8 @@ from sum21lib.notebook import MARK
 from sum21lib.report.css import points
 from sum21lib.report.faults import note
 from sum21lib.report.ipynb import (
-    NOTEBOOK_ONLY,
-    QUESTION,
-    SECTIONS_FOLLOW,
     UNANSWERED,
+    Tag,
     is_clean_exit,
     joined,
     located_cells,
@@ -79,7 +77,9 @@ def fragments(notebook: Notebook, code: bool = False) -> Iterator[Fragment | Non
     language = about.get("language_info", {}).get("name", "python")
     for origin, cell in located_cells(notebook.ipynb, notebook.name):
         metadata, source, tags = cell.get("metadata", {}), source_of(cell), tags_of(cell)
-        if NOTEBOOK_ONLY in tags or (QUESTION in tags and source.rstrip().endswith(UNANSWERED)):
+        if Tag.NOTEBOOK_ONLY in tags or (
+            Tag.QUESTION in tags and source.rstrip().endswith(UNANSWERED)
+        ):
             pass
         elif cell["cell_type"] == "code":
             # nbconvert marks the cells whose code a user asked it to remove.
@@ -95,7 +95,7 @@ def fragments(notebook: Notebook, code: bool = False) -> Iterator[Fragment | Non
             if "colab" in about:
                 source = _with_spaced_headings(source)
             yield Fragment(origin, "markdown", source, folder, files, tags=tags)
-        if SECTIONS_FOLLOW in tags:
+        if Tag.SECTIONS_FOLLOW in tags:
             yield None
 
 
@@ -191,7 +191,9 @@ def _rich_output(output: Mapping[str, Any], origin: str, folder: Path) -> Fragme
     if interactive or "application/pdf" in data or (data and "text/plain" not in data):
         clues = f"{kinds} {markup[:1000]}".lower()
         fixes = (advice for clue, advice in ADVICE.items() if clue in clues)
-        advice = f"{next(fixes, 'show a picture in its place')}, or tag the cell {NOTEBOOK_ONLY}"
+        advice = (
+            f"{next(fixes, 'show a picture in its place')}, or tag the cell {Tag.NOTEBOOK_ONLY}"
+        )
         what = "interactive output" if interactive else kinds
         return Fragment(origin, "gap", f"{what} cannot be printed; {advice}")
     return None

@@ -8,6 +8,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,21 @@ Ipynb = dict[str, Any]
 Cell = dict[str, Any]
 
 LARGEST_NOTEBOOK = 50_000_000
-# The tags of cells. docs/notebooks.md says what each does.
-PARAMETERS, INJECTED = "parameters", "injected-parameters"
-NOT_BUILT, NOTEBOOK_ONLY, SECTIONS_FOLLOW = "not-built", "notebook-only", "sections-follow"
-ABSTRACT, DISCUSSION, QUESTION, OUR_TEXT = "abstract", "discussion", "question", "our-text"
 UNANSWERED = "YOUR ANSWER HERE"
+
+
+class Tag(StrEnum):
+    """The manual says what each does."""
+
+    PARAMETERS = "parameters"
+    INJECTED = "injected-parameters"
+    NOT_BUILT = "not-built"
+    NOTEBOOK_ONLY = "notebook-only"
+    SECTIONS_FOLLOW = "sections-follow"
+    ABSTRACT = "abstract"
+    DISCUSSION = "discussion"
+    QUESTION = "question"
+    OUR_TEXT = "our-text"
 
 
 def read_ipynb(path: Path) -> Ipynb:
@@ -89,7 +100,7 @@ def located_cells(ipynb: Ipynb, name: str) -> Iterator[tuple[str, Cell]]:
     """Each cell after the place where its writer finds it, such as "td0.ipynb, cell 4"."""
     number = 0
     for cell in ipynb["cells"]:
-        if INJECTED not in tags_of(cell):  # papermill added that one.
+        if Tag.INJECTED not in tags_of(cell):  # papermill added that one.
             number += 1
         yield f"{name}, cell {number}", cell
 

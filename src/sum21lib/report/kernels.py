@@ -29,7 +29,7 @@ from papermill.engines import papermill_engines
 
 from sum21lib.errors import InputError, Sum21Error
 from sum21lib.report import kernel_side
-from sum21lib.report.ipynb import INJECTED, NOT_BUILT, is_clean_exit, tags_of
+from sum21lib.report.ipynb import Tag, is_clean_exit, tags_of
 from sum21lib.report.notebooks import Notebook
 from sum21lib.report.parameter_cell import defaults, derived
 from sum21lib.report.parameters import is_plain
@@ -230,7 +230,7 @@ def _parameterized(
     if not str(language).lower().startswith("python"):
         raise InputError(f"{notebook.name} is in {language}; run it, save it, and add --no-run")
     # papermill replaces the values of an earlier run whole.
-    values = defaults(notebook.ipynb, notebook.name, INJECTED) | dict(parameters)
+    values = defaults(notebook.ipynb, notebook.name, Tag.INJECTED) | dict(parameters)
     values |= dict.fromkeys(objects)
     node = papermill.execute_notebook(
         from_dict(notebook.ipynb),
@@ -243,10 +243,10 @@ def _parameterized(
     node.metadata.pop("widgets", None)
     node.metadata["papermill"] = {"parameters": values}
     for cell in node.cells:
-        if INJECTED in tags_of(cell) and parameters:
+        if Tag.INJECTED in tags_of(cell) and parameters:
             lines = [f"{name} = {kernel_side.OBJECTS}[{name!r}]" for name in objects]
             cell.source += "".join(f"{x}\n" for x in [*lines, *derived(notebook.ipynb, values)])
-        if NOT_BUILT in tags_of(cell):
+        if Tag.NOT_BUILT in tags_of(cell):
             cell.metadata.tags = sorted({*tags_of(cell), "skip-execution"})
     return node
 
@@ -265,6 +265,6 @@ def _without_timings(node: NotebookNode) -> NotebookNode:
     for cell in node.cells:
         cell.metadata.pop("papermill", None)
         cell.metadata.pop("execution", None)
-        if INJECTED in tags_of(cell):
-            cell.id = INJECTED
+        if Tag.INJECTED in tags_of(cell):
+            cell.id = Tag.INJECTED
     return node

@@ -8,15 +8,7 @@ from urllib.parse import unquote
 
 from sum21lib.errors import InputError
 from sum21lib.report import listings, pictures
-from sum21lib.report.blocks import (
-    Block,
-    Inline,
-    Paragraph,
-    Picture,
-    TableBlock,
-    Text,
-    paragraphs,
-)
+from sum21lib.report.blocks import Block, Inline, Paragraph, Picture, TableBlock, Text, paragraphs
 from sum21lib.report.faults import CONTROL, gap, note
 from sum21lib.report.fragments import Fragment
 from sum21lib.report.maths import mathml

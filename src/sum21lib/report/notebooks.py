@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from sum21lib.errors import InputError
 from sum21lib.report import parameter_cell
 from sum21lib.report.ipynb import (
-    INJECTED,
     Cell,
     Ipynb,
+    Tag,
     code_of,
     located_cells,
     read_ipynb,
@@ -59,7 +59,7 @@ class Notebook(NamedTuple):
     def code_cells(self) -> Iterator[tuple[str, Cell]]:
         """Those that its writer made, each after its place."""
         for place, cell in located_cells(self.ipynb, self.name):
-            if cell["cell_type"] == "code" and INJECTED not in tags_of(cell):
+            if cell["cell_type"] == "code" and Tag.INJECTED not in tags_of(cell):
                 yield place, cell
 
 

@@ -7,14 +7,14 @@ from operator import add, mul, sub, truediv
 from typing import Any
 
 from sum21lib.errors import InputError
-from sum21lib.report.ipynb import PARAMETERS, Ipynb, parse_code, source_of, tags_of
+from sum21lib.report.ipynb import Ipynb, Tag, parse_code, source_of, tags_of
 
 _ASSIGNMENT = re.compile(r"^(\w+)[^=\n]*= *(.*?)(?: +# *(.*))?$", re.MULTILINE)
 _ARITHMETIC: dict[type, Any] = {ast.Add: add, ast.Sub: sub, ast.Mult: mul, ast.Div: truediv}
 _ARITHMETIC[ast.Pow] = lambda base, power: base**power if abs(power) < 100 else ...
 
 
-def defaults(ipynb: Ipynb, name: str, tag: str = PARAMETERS) -> dict[str, Any]:
+def defaults(ipynb: Ipynb, name: str, tag: str = Tag.PARAMETERS) -> dict[str, Any]:
     """The value of each name that the cell sets. One that is not a constant reads as `...`."""
     try:
         return {target: _constant(value) for target, value in _assignments(ipynb, tag)}
@@ -25,7 +25,7 @@ def defaults(ipynb: Ipynb, name: str, tag: str = PARAMETERS) -> dict[str, Any]:
 def derived(ipynb: Ipynb, given: Collection[str]) -> Iterator[str]:
     """Lines such as `steps = 10 * n`, which papermill would leave at the old value of n."""
     changed = {*given}
-    for target, value in _assignments(ipynb, PARAMETERS):
+    for target, value in _assignments(ipynb, Tag.PARAMETERS):
         uses = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
         if target not in given and uses & changed:
             changed.add(target)
@@ -37,7 +37,7 @@ def described(ipynb: Ipynb) -> list[tuple[str, str, str]]:
     return _ASSIGNMENT.findall(cell_source(ipynb))
 
 
-def cell_source(ipynb: Ipynb, tag: str = PARAMETERS) -> str:
+def cell_source(ipynb: Ipynb, tag: str = Tag.PARAMETERS) -> str:
     cells = (cell for cell in ipynb["cells"] if cell["cell_type"] == "code")
     return next((source_of(cell) for cell in cells if tag in tags_of(cell)), "")
 

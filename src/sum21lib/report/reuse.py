@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
-from sum21lib.report.ipynb import INJECTED, Ipynb, tags_of
+from sum21lib.report.ipynb import Ipynb, Tag, tags_of
 from sum21lib.report.notebooks import Notebook
 from sum21lib.report.parameters import is_plain
 from sum21lib.support import usercode
@@ -40,8 +40,8 @@ def with_saved_outputs(notebook: Notebook, saved: bytes) -> Notebook:
         if cell["cell_type"] != "code":
             cell["metadata"].setdefault("tags", [])  # As papermill would.
             cells.append(cell)
-        elif INJECTED not in tags_of(cell):
+        elif Tag.INJECTED not in tags_of(cell):
             cells.append(code.pop(0))
-            if code and INJECTED in tags_of(code[0]):
+            if code and Tag.INJECTED in tags_of(code[0]):
                 cells.append(code.pop(0))
     return notebook._replace(ipynb=executed | {"cells": cells})

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sum21lib.sweeps.plan import Sweep
 
 STUDIES = ("sum21", "easy21", "blackjack", "tetris", "game", "textbook")
-"""Each is a package here that offers its `STUDY`."""
+"""Each is a module or package here that offers its `STUDY`."""
 EXPERIMENTS = {"blackjack": "sum21lib.studies.blackjack.experiment:experiment"} | dict.fromkeys(
     ("tetris-dqn", "tetris-q-learning", "tetris-search"),
     "sum21lib.studies.tetris.experiment:experiment",

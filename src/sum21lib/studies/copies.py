@@ -3,31 +3,18 @@
 Notebooks are plain JSON here, so that all that a user's editor put in them survives.
 """
 
-import ast
 import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 from sum21lib.errors import InputError
-from sum21lib.report.ipynb import (
-    DISCUSSION,
-    NOTEBOOK_ONLY,
-    OUR_TEXT,
-    PARAMETERS,
-    QUESTION,
-    UNANSWERED,
-    Cell,
-    Ipynb,
-    source_of,
-    tags_of,
-)
-from sum21lib.report.parameter_cell import cell_source
+from sum21lib.report.ipynb import UNANSWERED, Cell, Ipynb, Tag, source_of, tags_of
+from sum21lib.report.parameter_cell import cell_source, only_sets_constants
 from sum21lib.report.study import SHIPPED
 
 SIMILAR = 0.55
@@ -71,19 +58,19 @@ def fresh(name: str, starter: bool = False) -> Ipynb:
 def _for_a_starter(cell: Cell) -> Iterator[Cell]:
     """Our own words stay out of a student's document, though they may read the lessons."""
     tags = tags_of(cell)
-    if QUESTION in tags:
+    if Tag.QUESTION in tags:
         _write(cell, source_of(cell).removesuffix(UNANSWERED).rstrip())
         yield cell | {"metadata": {}}
         yield cell | {"metadata": {}, "id": f"{cell['id']}-answer", "source": [UNANSWERED]}
-    elif OUR_TEXT not in tags:
+    elif Tag.OUR_TEXT not in tags:
         _write(cell, _SOLUTION.sub(_STUB, source_of(cell)))
         yield cell
-    elif cell["cell_type"] == "markdown" and NOTEBOOK_ONLY not in tags:
+    elif cell["cell_type"] == "markdown" and Tag.NOTEBOOK_ONLY not in tags:
         heading, _, words = source_of(cell).partition("\n\n")
         if heading.startswith("#"):
             yield cell | {"metadata": {}, "id": f"{cell['id']}-heading", "source": [heading]}
             _write(cell, words)
-        yield cell | {"metadata": {"tags": [NOTEBOOK_ONLY]}}
+        yield cell | {"metadata": {"tags": [Tag.NOTEBOOK_ONLY]}}
 
 
 def has_solutions(notebook: Ipynb) -> bool:
@@ -101,7 +88,7 @@ def set_parameters(notebook: Ipynb, lines: Iterable[str]) -> None:
     for line in lines:
         names = [*map(_target, ours)]
         place = names.index(name) if (name := _target(line)) and name in names else None
-        if place is not None and _is_constant(line):
+        if place is not None and only_sets_constants(line):
             ours[place] = line
         else:
             appended.append(line)
@@ -217,8 +204,8 @@ def _is_replaced(ours: Cell, origin: Origin) -> bool:
 def _take_tags(cell: Cell, successor: Cell) -> None:
     """What a user wrote in a cell of ours is printed if today's version of it is."""
     old, new = {*tags_of(cell)}, {*tags_of(successor)}
-    dropped = {NOTEBOOK_ONLY} - new
-    if cell["cell_type"] == "markdown" and (dropped & old or DISCUSSION in new):
+    dropped = {Tag.NOTEBOOK_ONLY} - new
+    if cell["cell_type"] == "markdown" and (dropped & old or Tag.DISCUSSION in new):
         cell["metadata"]["tags"] = sorted((old | new) - dropped)
 
 
@@ -240,18 +227,12 @@ def _fingerprint(cell: Cell) -> str:
 
 
 def _is_parameters(cell: Cell) -> bool:
-    return PARAMETERS in tags_of(cell)
+    return Tag.PARAMETERS in tags_of(cell)
 
 
 def _target(line: str) -> str | None:
     found = re.match(r"(\w+) *(:[^=]*)?=(?!=)", line)
     return found[1] if found else None
-
-
-def _is_constant(line: str) -> bool:
-    with suppress(SyntaxError):
-        return sum(isinstance(node, ast.Name) for node in ast.walk(ast.parse(line))) == 1
-    return False
 
 
 def _write(cell: Cell, text: str) -> None:

@@ -28,7 +28,7 @@ from sum21lib.report.blocks import (
 )
 from sum21lib.report.faults import CONTROL, PREFLIGHT, gap, note
 from sum21lib.report.fragments import Fragment
-from sum21lib.report.ipynb import NOTEBOOK_ONLY
+from sum21lib.report.ipynb import Tag
 from sum21lib.report.maths import tex
 from sum21lib.support.reading import read_bytes
 
@@ -36,16 +36,7 @@ HEADINGS = {f"h{level}": level for level in range(1, 7)}
 LISTS = {"ul", "ol", "dd"}
 BLOCKS = {*HEADINGS, *defs.general_block_tags, *defs.list_tags, *defs.table_tags} - {"ins", "del"}
 BLOCKS |= {"article", "details", "figcaption", "figure", "footer", "header", "section", "summary"}
-HIDDEN_TAGS = {
-    "script",
-    "style",
-    "title",
-    "template",
-    "button",
-    "colgroup",
-    "noscript",
-    "annotation",
-}
+HIDDEN = {"script", "style", "title", "template", "button", "colgroup", "noscript", "annotation"}
 MEDIA = {"video", "audio", "iframe", "embed", "object", "canvas"}
 TAG_STYLES: dict[str, dict[str, Any]] = {
     **{tag: {"bold": True} for tag in ("b", "strong", "th", "dt", "summary")},
@@ -57,7 +48,7 @@ TAG_STYLES: dict[str, dict[str, Any]] = {
     "sup": {"script": "super"},
     "mark": {"fill": "FFFF00"},
 }
-KNOWN_TAGS = {*BLOCKS, *HIDDEN_TAGS, *MEDIA, *TAG_STYLES, *defs.tags, "left", "right", "nobr"}
+KNOWN_TAGS = {*BLOCKS, *HIDDEN, *MEDIA, *TAG_STYLES, *defs.tags, "left", "right", "nobr"}
 KNOWN_TAGS -= {"object", "textarea", "title"}  # In prose they would swallow what follows.
 ALERTS = {"info": "D9EDF7", "success": "DFF0D8", "warning": "FCF8E3", "danger": "F2DEDE"}
 SIDES = ("width", "height")
@@ -165,33 +156,31 @@ class _HtmlReader:
         return self.sheets.get(element, {}) | own
 
     def is_hidden(self, element: Any) -> bool:
-        declared_css = self.declared(element)
-        hidden = declared_css.get("display") == "none" or declared_css.get("visibility") == "hidden"
-        return hidden or element.tag in HIDDEN_TAGS or "hidden" in element.attrib
+        rules = self.declared(element)
+        hidden = rules.get("display") == "none" or rules.get("visibility") == "hidden"
+        return hidden or element.tag in HIDDEN or "hidden" in element.attrib
 
     def within(self, element: Any, outer: Context) -> Context:
-        tag, declared_css, classes = element.tag, self.declared(element), element.get("class", "")
+        tag, rules, classes = element.tag, self.declared(element), element.get("class", "")
         look, context = dict(TAG_STYLES.get(tag, {})), dict[str, Any]()
-        if shade := css.color(declared_css.get("color") or element.get("color", "")):
+        if shade := css.color(rules.get("color") or element.get("color", "")):
             look["color"] = shade
-        if weight := declared_css.get("font-weight"):
+        if weight := rules.get("font-weight"):
             look["bold"] = weight.startswith(("bold", "6", "7", "8", "9"))
-        if declared_css.get("font-style") in ("italic", "oblique"):
+        if rules.get("font-style") in ("italic", "oblique"):
             look["italic"] = True
-        if lines := declared_css.get("text-decoration"):
+        if lines := rules.get("text-decoration"):
             look |= {"underline": "underline" in lines, "strike": "line-through" in lines}
         if tag == "a":
             address = CONTROL.sub("", element.get("href", "").strip())
             look["link"] = address if address.startswith("#") else _uri(address)
         fill = (
-            declared_css.get("background-color")
-            or declared_css.get("background")
-            or element.get("bgcolor", "")
+            rules.get("background-color") or rules.get("background") or element.get("bgcolor", "")
         )
         alert = re.search(rf"\balert-({'|'.join(ALERTS)})", classes)
         if fill := css.color(fill) or (alert and ALERTS[alert[1]]):
             (context if tag in BLOCKS else look)["fill"] = fill
-        align = declared_css.get("text-align") or element.get("align", tag).lower()
+        align = rules.get("text-align") or element.get("align", tag).lower()
         if tag in BLOCKS and align in ("left", "center", "right"):
             context["align"] = align
         if tag in HEADINGS:
@@ -251,12 +240,8 @@ class _HtmlReader:
         if series.tag == "ol":
             before = self.last_numbers.get(series, _number(series, "start", 1) - 1)
             number = self.last_numbers[series] = _number(element, "value", before + 1)
-        declared_css = self.declared(series)
-        kind = (
-            declared_css.get("list-style-type")
-            or declared_css.get("list-style")
-            or series.get("type", "")
-        )
+        rules = self.declared(series)
+        kind = rules.get("list-style-type") or rules.get("list-style") or series.get("type", "")
         level = len(series.xpath("ancestor::ol | ancestor::ul"))
         self.marker = Marker(series, number, NUMERALS.get(kind, "1"), level)
 
@@ -307,8 +292,8 @@ class _HtmlReader:
             message = f"the picture {source[:200]} is not fetched; save it as a file, and use that"
             note(self.fragment.origin, message, stops=self.study and not is_badge)
         elif source and (versions := self.load(source)):
-            declared_css = self.declared(element)
-            size = (css.points(declared_css.get(side) or element.get(side, "")) for side in SIDES)
+            rules = self.declared(element)
+            size = (css.points(rules.get(side) or element.get(side, "")) for side in SIDES)
             picture = pictures.sized(pictures.read(versions), *size)
             self.add(picture._replace(text=CONTROL.sub("", words), style=context.style), context)
 
@@ -338,7 +323,7 @@ class _HtmlReader:
         if not source or source.startswith(("data:", "about:")):
             raise InputError(
                 f"this <{element.tag}> cannot be printed; show a picture in its place, "
-                f"or tag the cell {NOTEBOOK_ONLY}"
+                f"or tag the cell {Tag.NOTEBOOK_ONLY}"
             )
         note(self.fragment.origin, f"the <{element.tag}> {source[:200]} is printed as its address")
         self.address("Video" if element.tag == "video" else "Embedded", source, context)

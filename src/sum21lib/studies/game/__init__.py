@@ -1,5 +1,0 @@
-"""The study of any game but Sum21."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
