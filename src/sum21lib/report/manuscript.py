@@ -8,15 +8,7 @@ from urllib.parse import unquote
 
 from sum21lib.errors import InputError
 from sum21lib.report import listings, pictures
-from sum21lib.report.blocks import (
-    Block,
-    Inline,
-    Paragraph,
-    Picture,
-    Table,
-    Text,
-    paragraphs,
-)
+from sum21lib.report.blocks import Block, Inline, Paragraph, Picture, TableBlock, Text, paragraphs
 from sum21lib.report.faults import CONTROL, gap, note
 from sum21lib.report.fragments import Fragment
 from sum21lib.report.maths import mathml
@@ -30,15 +22,15 @@ NAMES_THE_WORK = re.compile(
 WARNING_SHADE = "FDEDED"
 
 
-def read(fragments: Iterable[Fragment], study: bool, unseen: bool = False) -> list[Block]:
+def read(fragments: Iterable[Fragment], study: bool, plain_file: bool = False) -> list[Block]:
     """In a `study`, a picture that stands alone takes its description as a numbered caption.
 
-    `unseen` is for a text that its writer has not seen as Jupyter shows it.
+    A `plain_file` is one that its writer has not seen as Jupyter shows it.
     """
     done: list[Block] = []
     for fragment in fragments:
         try:
-            blocks = _blocks(fragment, study, unseen)
+            blocks = _blocks(fragment, study, plain_file)
         except InputError as error:
             blocks = [Paragraph([gap(fragment.origin, str(error))])]
         except RecursionError:
@@ -52,7 +44,7 @@ def read(fragments: Iterable[Fragment], study: bool, unseen: bool = False) -> li
     return done
 
 
-def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list[Block]:
+def _blocks(fragment: Fragment, study: bool = True, plain_file: bool = True) -> list[Block]:
     if fragment.kind == "gap":
         raise InputError(fragment.text)
     if fragment.kind == "picture":
@@ -75,7 +67,7 @@ def _blocks(fragment: Fragment, study: bool = True, unseen: bool = True) -> list
         )
         note(fragment.origin, message, stops=True)
     text = CONTROL.sub("\N{REPLACEMENT CHARACTER}", fragment.text)
-    return html.read(markdown.to_html(text, fragment.origin, unseen), fragment, study)
+    return html.read(markdown.to_html(text, fragment.origin, plain_file), fragment, study)
 
 
 def _captioned(blocks: list[Block], fragment: Fragment) -> list[Block]:
@@ -104,7 +96,7 @@ def _described(block: Block, fragment: Fragment) -> list[Block]:
 def take_title(body: list[Block], notebook: str) -> Paragraph | None:
     """Removes the heading that opens a notebook, unless it is the first of its sections."""
     for place, block in enumerate(body):
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             break
         if block.role == "heading" and block.content:
             later = [each for each in _headings(body[place + 1 :]) if notebook in each.origin]

@@ -1,4 +1,4 @@
-"""The five method notebooks, as lessons."""
+"""The five notebooks in which a student reads, writes and checks a method."""
 
 import linecache
 import re
@@ -8,7 +8,7 @@ import pytest
 
 from sum21lib import InputError, check_method
 from sum21lib.control.methods import METHODS, TAUGHT
-from sum21lib.report.notebooks import defaults
+from sum21lib.report.parameter_cell import defaults
 from sum21lib.report.study import SHIPPED
 from sum21lib.studies.sum21 import measure
 from sum21lib.studies.sum21.plan import checked
@@ -48,8 +48,8 @@ def test_the_hand_on_paper_is_what_the_rule_does(name):
 @pytest.mark.parametrize("name", TAUGHT)
 def test_the_test_cells_pass_the_rule_and_fail_a_wrong_one(name):
     run_cells(name, "check", "identity")
+    cells, names = run_cells(name, edit=("+= alpha[s, a]", "+= 0.9 * alpha[s, a]"))
     for cell in ("check", "identity"):
-        cells, names = run_cells(name, edit=("+= alpha[s, a]", "+= 0.9 * alpha[s, a]"))
         with pytest.raises(AssertionError):
             exec(cells[cell], names | {"check_method": check_method})
 
