@@ -3,7 +3,8 @@
 python benchmarks/solving.py [STATES ...]
 
 Both start from a finished table and return values and a policy. QuantEcon is asked for values
-within 1e-9, by each of its three methods, and takes no γ of 1.
+within 1e-9, by each of its three methods, and takes no γ of 1. It takes the first of equally good
+actions, so our search for those that end the game soonest is timed apart.
 """
 
 import sys
@@ -23,7 +24,7 @@ from sum21lib.mdp import MDP, TERMINAL, Game, solve
 from sum21lib.support.blas import one_blas_thread
 
 METHODS = ("modified_policy_iteration", "value_iteration", "policy_iteration")
-PATIENCE = 3
+PATIENCE = 1.5
 """A method is stopped once it has taken so many times as long as the fastest before it."""
 
 
@@ -72,13 +73,16 @@ TABLES: dict[str, Callable[[int], MDP]] = {
 }
 
 
-def ours(mdp: MDP) -> tuple[float, Any]:
+def ours(mdp: MDP) -> tuple[float, float, Any]:
+    """The seconds without the search among tied actions, those with it, and the values."""
     game = Game()
     game.mdp = replace(mdp)  # With nothing remembered.
     start = time.process_time()
     values = solve(game).values
+    solve(game).q.argmax(axis=-1)
+    seconds = time.process_time() - start
     solve(game).policy.sum()
-    return time.process_time() - start, values
+    return seconds, time.process_time() - start, values
 
 
 def theirs(mdp: MDP, method: str) -> tuple[float, Any]:
@@ -99,11 +103,13 @@ def theirs(mdp: MDP, method: str) -> tuple[float, Any]:
 
 def fastest_of_theirs(mdp: MDP) -> tuple[float, str, Any]:
     found: list[tuple[float, str, Any]] = []
+    waits: list[float] = []
     for method in METHODS:
         with get_context("fork").Pool(1) as process:
-            job = process.apply_async(theirs, (mdp, method))
-            job.wait(2 + PATIENCE * min(found)[0] if found else None)
+            start, job = time.perf_counter(), process.apply_async(theirs, (mdp, method))
+            job.wait(1 + PATIENCE * min(waits) if waits else None)
             if job.ready():
+                waits.append(time.perf_counter() - start)
                 found.append((job.get()[0], method, job.get()[1]))
     return min(found)
 
@@ -116,10 +122,11 @@ def main(sizes: list[int]) -> None:
     for states in sizes:
         for name, make in TABLES.items():
             mdp = make(states)
-            (seconds, values), (peer, method, expected) = ours(mdp), fastest_of_theirs(mdp)
+            (seconds, in_all, values), (peer, method, expected) = ours(mdp), fastest_of_theirs(mdp)
             line = f"{name}, {mdp.states:,}: {seconds:.3f} s; {method} {peer:.3f} s; "
             line += (
-                f"{peer / seconds:.1f} times; values differ by {abs(values - expected).max():.0e}"
+                f"{peer / seconds:.1f} times, or {peer / in_all:.1f} with ties; "
+                f"values differ by {abs(values - expected).max():.0e}"
             )
             if not name.startswith("random"):
                 line += f"; at γ = 1, {ours(replace(mdp, gamma=1))[0]:.3f} s"

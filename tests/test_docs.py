@@ -51,6 +51,10 @@ def _write(file, text):
     pathlib.Path(file).parent.mkdir(parents=True, exist_ok=True)
     pathlib.Path(file).write_text(text, encoding="utf-8")
 
+def _example(page, file):
+    text = pathlib.Path(ROOT, page).read_text(encoding="utf-8")
+    return text.split(f"```python {file}\\n")[1].split("```")[0]
+
 def _sum21(words, shown):
     from sum21lib.cli import main
     global smaller, status
@@ -72,7 +76,7 @@ def _sum21(words, shown):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path):
-    command = [sys.executable, "-c", PRELUDE + script(page)]
+    command = [sys.executable, "-c", f"ROOT = {str(ROOT)!r}\n{PRELUDE}{script(page)}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
 
