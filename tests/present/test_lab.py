@@ -74,7 +74,7 @@ def test_the_explorers_answer_to_clicks(lab):
     lab.get_by_label("P(red)").fill("1/4")
     lab.keyboard.press("Enter")
     run = train(Sum21(red_probability=0.25), "q-learning", schedule="textbook", episodes=1000)
-    shows(f"After 1,000 episodes, Q-learning: regret {run.regret:.5f}")
+    shows(f"After 1,000 episodes, Q-learning: regret {run.curve.regret.iloc[-1]:.5f}")
 
     steps = lab.locator(".widget-html table").first
     before = steps.text_content()
