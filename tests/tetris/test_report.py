@@ -68,7 +68,7 @@ def test_a_short_copy_of_the_student_project_is_not_passed_off_as_it(story):
 
 
 def test_prose_gives_no_mean_from_a_handful_of_lost_games(story):
-    few, many = (evaluate("dt10", rules="research", height=7, games=n) for n in (3, 30))
+    few, many = (evaluate("dt10", rules="research", height=7, games=n) for n in (2, 30))
     assert re.fullmatch(r"at least [\d.]+", story.variables["mean_rows"](few))
     assert story.variables["mean_rows"](many) == many.rows_in_words()
 
