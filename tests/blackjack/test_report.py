@@ -59,7 +59,9 @@ def test_every_variation_is_of_cards_and_has_the_seeds_of_its_control(story):
     runs = pd.read_csv(StringIO(story.files["blackjack-results.csv"])).query("hands == 2000")
     assert set(runs.encoding) == {"cards"}
     assert set(runs.groupby(["hidden", "rate", "momentum", "aging"]).size()) == {4}
-    assert story.variables["with_interval"]([95.3] * 4 + [94.0]).high == blackjack.solve().efficiency
+    assert (
+        story.variables["with_interval"]([95.3] * 4 + [94.0]).high == blackjack.solve().efficiency
+    )
 
 
 def test_a_variation_that_diverges_is_named(story):

@@ -108,3 +108,5 @@ def test_a_losing_loop_out_of_reach_is_left_out_of_play(capsys):
     assert "nan" not in capsys.readouterr().out
     with pytest.raises(InputError, match="'pit', play may never end"):
         solve(make_game(rules, start="edge"))
+    with pytest.raises(InputError, match="can earn without end"):
+        solve(make_game(rules | {"pit": {"a": [(1, "pit", 1)]}}, start="start"))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sum21lib.errors import InputError
 from sum21lib.mdp.game import Game
 from sum21lib.mdp.table import MDP, Flags, Floats, Ints, Untabulated
-from sum21lib.mdp.values import action_values, reward_within, state_values, sweeper_of, values_ahead
+from sum21lib.mdp.values import reward_within, state_values, sweeper_of, values_ahead
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -141,10 +141,8 @@ def mistakes(game: Game, policy: ArrayLike) -> Flags:
 def solve(game: Game) -> Solution:
     """Policy iteration (Sutton and Barto, section 4.3)."""
     mdp = _table_of(game)
-    policy, values = _iterate(
-        game, _first_policy(game), mdp.safe, mdp.mean_reward, mdp.gamma, _margins
-    )
-    q = np.where(mdp.safe, action_values(mdp, values), -np.inf)
+    problem = mdp.safe, mdp.mean_reward, mdp.gamma, _margins
+    policy, values, q = _iterate(game, _first_policy(game), *problem)
     q.flags.writeable = False  # Every caller shares this array.
     return Solution(game, q.reshape(*mdp.shape, -1), float(mdp.start @ values), policy)
 
@@ -183,8 +181,8 @@ def _iterate(
     rewards: Floats,
     gamma: float,
     margins: Callable[[Floats], Floats],
-) -> tuple[Ints, Floats]:
-    """The best policy of allowed pairs, and its values. A state that has none is worth 0.
+) -> tuple[Ints, Floats, Floats]:
+    """The best policy of allowed pairs, its v and its q. A state with no such pair has v = 0.
 
     An action must be better by the margin for those values, so that rounding changes none.
     """
@@ -207,7 +205,7 @@ def _iterate(
         q, policy = offered + gamma * values_ahead(mdp, values), chances.argmax(axis=1)
         good = q >= (q.max(axis=1) - margins(values))[:, None]
         if good[states, policy].all():
-            return policy, values
+            return policy, values, q
         policy = np.where(good[states, policy], policy, good.argmax(axis=1))
         chances = mdp.one_hot(np.where(playing, policy, -1))
         if not mdp.is_large:
@@ -227,7 +225,7 @@ def _soonest(game: Game, best: Flags, policy: Ints) -> Ints:
     allowed = mdp.surely_reaching(nowhere, best)
     # The slight discount keeps the count finite where play hardly ever ends.
     counting = np.full(best.shape, -1.0), 1 - 1e-9, lambda steps: STEP_TIE * abs(steps)
-    soonest, _ = _iterate(game, mdp.towards(nowhere, allowed), allowed, *counting)
+    soonest, *_ = _iterate(game, mdp.towards(nowhere, allowed), allowed, *counting)
     return np.where(allowed.any(axis=1), soonest, policy)
 
 
@@ -245,6 +243,10 @@ def _first_policy(game: Game) -> Ints:
         doomed = ~mdp.safe.any(axis=1) & mdp.reachable(np.ones(mdp.safe.shape))
         if doomed.any():
             raise _unbounded(game, doomed.argmax(), "may never end, and its rewards never stop")
+        # The loops that play cannot reach are worth −∞, which would be false of one that earns.
+        greedy = state_values(mdp, mdp.one_hot(mdp.mean_reward.argmax(axis=1)))
+        if greedy.max() == np.inf:
+            raise _unbounded(game, greedy.argmax(), "can earn without end")
     idles = mdp.idle.any(axis=1)
     return np.where(idles, mdp.idle.argmax(axis=1), mdp.towards(idles, mdp.safe))
 

@@ -57,8 +57,10 @@ class Sized:
         """[state, action] from one action per state, or from probabilities on a last axis."""
         table, seen = np.asarray(policy), slice(None) if self.seen_as is None else self.seen_as
         if table.dtype.kind in "biuf":
-            if table.shape == self.shape and np.isin(table, range(self.actions)).all():
-                return self.one_hot(table.ravel().astype(int)[seen])
+            if table.shape == self.shape:
+                rows = self.one_hot(table.ravel())
+                if np.count_nonzero(rows) == self.states:
+                    return rows[seen]
             if table.shape == (*self.shape, self.actions):
                 rows = table.reshape(self.states, self.actions).astype(float)
                 if rows.min() >= 0 and abs(rows.sum(axis=1) - 1).max() < 1e-5:
