@@ -74,6 +74,14 @@ def test_an_edited_function_is_another_encoding():
     assert blackjack.ceiling(mine) == pytest.approx(81.3632, abs=1e-4)
 
 
+def test_a_function_with_the_name_of_one_of_ours_is_not_taken_for_it():
+    def cards(hand, up_card):
+        return hand.total >= 17
+
+    assert blackjack.ceiling("cards") > 95 > blackjack.ceiling(cards)
+    assert blackjack.train(cards, hands=100).margin == 0
+
+
 def test_a_sweep_takes_functions_beside_names():
     def total(hand, up_card):
         return hand.total / 21

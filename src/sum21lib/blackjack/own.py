@@ -28,6 +28,9 @@ class OwnEncoding(str):
             super().__eq__(other) is True and getattr(other, "digest", self.digest) == self.digest
         )
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     __hash__ = str.__hash__
 
 
@@ -77,7 +80,9 @@ def _tabulated(name: str, function: Callable[..., Any]) -> OwnEncoding:
     else:
         listed = Listed(rows, row_of, held.after)
     digest = hashlib.sha256(rows.tobytes() + row_of.tobytes()).hexdigest()
-    encoding = OwnEncoding(f"lambda-{digest[:6]}" if name == "<lambda>" else name)
+    if name == "<lambda>" or name in ENCODINGS:  # Results are told apart by these names.
+        name = f"{name.strip('<>')}-{digest[:6]}"
+    encoding = OwnEncoding(name)
     unused = np.zeros(0, np.int64)
     encoding.tables, encoding.digest = (
         Encoding(rows.shape[1], unused, unused, unused, listed),
