@@ -40,7 +40,10 @@ def add(total: Singles, at: int, part: Singles, part_at: int, count: int) -> Non
     grouped = count - count % LANES
     for j in range(0, grouped, LANES):
         store(
-            total[None], 0, at + j, load(total[None], 0, at + j) + load(part[None], 0, part_at + j)
+            total[None, :],
+            0,
+            at + j,
+            load(total[None, :], 0, at + j) + load(part[None, :], 0, part_at + j),
         )
     for j in range(grouped, count):
         total[index(at + j)] += part[index(part_at + j)]
@@ -89,7 +92,10 @@ def _block(
     e, f, g, h = _four_groups(start, i, right)
     for k in range(depth):
         p, q, r, s = _four(a, i, k)
-        first, second = load(b[None], 0, k * width + left), load(b[None], 0, k * width + right)
+        first, second = (
+            load(b[None, :], 0, k * width + left),
+            load(b[None, :], 0, k * width + right),
+        )
         w, x, y, z = w + first * p, x + first * q, y + first * r, z + first * s
         e, f, g, h = e + second * p, f + second * q, g + second * r, h + second * s
     _put(out, i * width + left, width, floor, w, x, y, z)
@@ -108,7 +114,7 @@ def _four(m: Matrix, i: int, j: int) -> tuple[np.float32, ...]:
 
 @inlined
 def _four_groups(m: Matrix, i: int, j: int) -> tuple[Any, ...]:
-    flat, at = m.numbers[None], i * m.down + j
+    flat, at = m.numbers[None, :], i * m.down + j
     return (
         load(flat, 0, at),
         load(flat, 0, at + m.down),
@@ -119,7 +125,7 @@ def _four_groups(m: Matrix, i: int, j: int) -> tuple[Any, ...]:
 
 @inlined
 def _put(out: Singles, at: int, down: int, floor: Any, w: Any, x: Any, y: Any, z: Any) -> None:
-    store(out[None], 0, at, at_least(w, floor))
-    store(out[None], 0, at + down, at_least(x, floor))
-    store(out[None], 0, at + 2 * down, at_least(y, floor))
-    store(out[None], 0, at + 3 * down, at_least(z, floor))
+    store(out[None, :], 0, at, at_least(w, floor))
+    store(out[None, :], 0, at + down, at_least(x, floor))
+    store(out[None, :], 0, at + 2 * down, at_least(y, floor))
+    store(out[None, :], 0, at + 3 * down, at_least(z, floor))
