@@ -63,6 +63,33 @@ def test_a_starter_names_the_cells_to_write_and_gives_no_rule_away(tmp_path, cap
     assert not (tmp_path / "outputs").exists()
 
 
+@pytest.mark.parametrize("answered", [(), (0,), (1,), (1, 3), (0, 1, 2, 3)])
+def test_a_starter_is_up_to_date_whichever_questions_are_answered(tmp_path, answered):
+    init(tmp_path, starter=True)
+    notebook = json.loads((tmp_path / "comparison.ipynb").read_bytes())
+    answers = [cell for cell in notebook["cells"] if source_of(cell) == "YOUR ANSWER HERE"]
+    for number in answered:
+        answers[number]["source"] = f"My answer to question {number}."
+    (tmp_path / "comparison.ipynb").write_text(json.dumps(notebook))
+    assert upgrade(tmp_path) == ([], None, 0, [])
+
+
+def test_nbgraders_source_is_the_starter_with_its_solutions(tmp_path):
+    for kind in ("starter", "nbgrader"):
+        assert main(["init", str(tmp_path / kind), f"--{kind}"]) == 0
+    differing = []
+    for path in (tmp_path / "starter").glob("*.ipynb"):
+        handout, source = (
+            json.loads((tmp_path / kind / path.name).read_bytes())
+            for kind in ("starter", "nbgrader")
+        )
+        assert handout["metadata"] == source["metadata"]
+        pairs = zip(handout["cells"], source["cells"], strict=True)
+        differing += [cell for stub, cell in pairs if stub != cell]
+    assert ["### BEGIN SOLUTION" in source_of(cell) for cell in differing] == [True] * 5
+    assert upgrade(tmp_path / "nbgrader") == ([], None, 0, [])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

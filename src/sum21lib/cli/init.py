@@ -22,6 +22,11 @@ def add_init(parser: Parser) -> None:
     add("folder", type=Path, metavar="DIR", help="the folder; files that are there already stay")
     add("--study", help=f"the study to copy: {', '.join(STUDIES)} (default: sum21)")
     add("--starter", action="store_true", help="leave the methods and the answers to be written")
+    add(
+        "--nbgrader",
+        action="store_true",
+        help="make a starter with solutions, as nbgrader's source",
+    )
     add("--author", default="", help="your name, for the report's title block")
     add("--course", default="", help="the name of the course, for the title block")
     add(
@@ -40,17 +45,23 @@ def _init(args: Namespace) -> None:
     if args.variant:
         parameters = values_of(options.game_from(args, {}))
     parameters |= {name: typed(text) for name, text in args.parameters.items()}
+    starter = args.starter or args.nbgrader
     if args.upgrade:
-        if args.starter or parameters or args.author or args.course:
+        if starter or parameters or args.author or args.course:
             raise InputError("--upgrade keeps the folder's own cells and values, so give it alone")
         return _upgrade(args)
-    files = init(args.folder, args.study, args.starter, parameters, args.author, args.course)
+    files = init(
+        args.folder, args.study, starter, parameters, args.author, args.course, args.nbgrader
+    )
     if args.json:
         made = [str(path) for path, new in files.items() if new]
         print_json({"made": made, "kept": [str(path) for path, new in files.items() if not new]})
         return
     for path, new in files.items():
         print("made" if new else "kept", path)
+    if args.nbgrader:
+        print(f"To take the solutions out, run: nbgrader generate_assignment {args.folder.name}")
+        return
     task = "Fill in each YOUR CODE HERE and YOUR ANSWER HERE" if args.starter else "Edit them"
     print(f"{task}, then run: sum21 report {args.folder}")
 

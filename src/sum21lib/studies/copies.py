@@ -44,12 +44,16 @@ class Renewed(NamedTuple):
     """What is left to do by hand, and where."""
 
 
-def fresh(name: str, starter: bool = False) -> Ipynb:
-    """A `starter` has the solutions and the answers left to write."""
+def fresh(name: str, starter: bool = False, solutions: bool = False) -> Ipynb:
+    """A `starter` has the answers left to write, and the code too unless it has `solutions`."""
     notebook = json.loads((SHIPPED / name).read_bytes())
     if starter:
         notebook["cells"] = [each for cell in notebook["cells"] for each in _for_a_starter(cell)]
-    fingerprints = [*map(_fingerprint, notebook["cells"])]
+    # The record is always that of the handout, which nbgrader makes by taking the solutions out.
+    handout = [*map(_with_stubs, notebook["cells"])] if starter else notebook["cells"]
+    if not solutions:
+        notebook["cells"] = handout
+    fingerprints = [*map(_fingerprint, handout)]
     origin = Origin(fingerprints, cell_source(notebook).splitlines(), starter)
     notebook["metadata"]["sum21"] = origin._asdict()
     return notebook
@@ -63,7 +67,6 @@ def _for_a_starter(cell: Cell) -> Iterator[Cell]:
         yield cell | {"metadata": {}}
         yield cell | {"metadata": {}, "id": f"{cell['id']}-answer", "source": [UNANSWERED]}
     elif Tag.OUR_TEXT not in tags:
-        _write(cell, _SOLUTION.sub(_STUB, source_of(cell)))
         yield cell
     elif cell["cell_type"] == "markdown" and Tag.NOTEBOOK_ONLY not in tags:
         heading, _, words = source_of(cell).partition("\n\n")
@@ -71,6 +74,10 @@ def _for_a_starter(cell: Cell) -> Iterator[Cell]:
             yield cell | {"metadata": {}, "id": f"{cell['id']}-heading", "source": [heading]}
             _write(cell, words)
         yield cell | {"metadata": {"tags": [Tag.NOTEBOOK_ONLY]}}
+
+
+def _with_stubs(cell: Cell) -> Cell:
+    return cell | {"source": _SOLUTION.sub(_STUB, source_of(cell)).splitlines(keepends=True)}
 
 
 def has_solutions(notebook: Ipynb) -> bool:
@@ -118,8 +125,12 @@ def renew(name: str, theirs: Ipynb) -> Renewed:
     ours = fresh(name, origin.starter)
     old, new = theirs["cells"], ours["cells"]
     fingerprints = [*map(_fingerprint, old)]
-    # A second copy of one of our cells is the user's.
-    untouched = {fingerprints.index(each) for each in fingerprints if each in origin.cells}
+    # Copies of one of our cells, beyond as many as we handed out, are the user's.
+    untouched = {
+        at
+        for at, each in enumerate(fingerprints)
+        if fingerprints[:at].count(each) < origin.cells.count(each)
+    }
     changes = SequenceMatcher(None, origin.cells, fingerprints).get_opcodes()
     replaced = (range(first, last) for kind, _, _, first, last in changes if kind == "replace")
     edited = {at for places in replaced for at in places} - untouched
@@ -188,7 +199,7 @@ def _similarity(old: Cell, new: Cell) -> float:
     if _is_parameters(old) or _is_parameters(new):
         return 1 if _is_parameters(old) and _is_parameters(new) else 0
     if old.get("id") == new["id"] and not new["id"].startswith("cell-"):  # Numbers get reused.
-        return 1
+        return 2  # Above equal words, which a starter's empty answers all have.
     words = SequenceMatcher(None, source_of(old).split(), source_of(new).split(), autojunk=False)
     heading = source_of(new).partition("\n")[0]
     same_heading = heading.startswith("#") and heading == source_of(old).partition("\n")[0]

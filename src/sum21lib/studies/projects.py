@@ -60,6 +60,7 @@ def init(
     parameters: Mapping[str, Any] | None = None,
     author: str = "",
     course: str = "",
+    solutions: bool = False,
 ) -> dict[Path, bool]:
     """Copy a study for editing. Returns whether each file is new; the others are untouched."""
     if folder.exists() and not folder.is_dir():
@@ -74,7 +75,7 @@ def init(
         raise InputError(
             f"the {study} study has no code for a student to write, so it has no starter"
         )
-    notebooks = {path.name: copies.fresh(path.name, starter) for path in chosen.paths}
+    notebooks = {path.name: copies.fresh(path.name, starter, solutions) for path in chosen.paths}
     main = chosen.paths[0].name
     for name in notebooks:
         if (starter or values) and (folder / name).exists():
