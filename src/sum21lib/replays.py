@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sum21lib.control.learners import GameProxy, as_cells, snapshot, tables_from
+from sum21lib.control.answers import as_cells, snapshot
+from sum21lib.control.learners import GameProxy, tables_from
 from sum21lib.control.methods import TAUGHT, find_method
 from sum21lib.control.running import RuleLearner
 from sum21lib.control.settings import Settings

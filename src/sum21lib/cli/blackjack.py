@@ -7,7 +7,7 @@ from typing import Any
 from sum21lib import blackjack, mdp
 from sum21lib.blackjack import BASELINES, ENCODINGS, Chart, Settings, efficiency, solve
 from sum21lib.cli.options import Parser, add_json, add_settings, add_workers, given, number
-from sum21lib.cli.output import ACTION_COLOURS, print_json
+from sum21lib.cli.output import ACTION_COLOURS, WRONG, print_json
 from sum21lib.games.blackjack import HANDS, Blackjack
 from sum21lib.support.progress import progress_bar
 from sum21lib.support.settings import declared
@@ -78,7 +78,7 @@ def _print_chart(chart: Chart) -> None:
         line = lines.setdefault(hand.total, Text())
         line.append(f"{hand.total:>{7 if hand.soft else 4}} ", "bold")
         for hits, mistake in zip(actions, mistakes, strict=True):
-            colour = "bold white on red3" if mistake else ACTION_COLOURS[hits]
+            colour = WRONG if mistake else ACTION_COLOURS[hits]
             line.append(f" {'SH'[hits]}{'*' if mistake else ' '}", colour)
     Console().print(*lines.values(), sep="\n", soft_wrap=True)
     print("Up card across. H hits, S stays" + (", * is a wrong cell" if wrong.any() else ""))

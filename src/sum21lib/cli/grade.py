@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sum21lib.cli import options
 from sum21lib.cli.options import Parser, given, number
-from sum21lib.cli.output import print_json, print_strategy
+from sum21lib.cli.output import print_json, print_strategy, print_table
 from sum21lib.errors import InputError
 from sum21lib.games.sum21 import RULES
 from sum21lib.mdp import Game, solve
@@ -138,7 +138,7 @@ def _grade_file(args: Namespace, game: Game | None) -> None:
         return print_json(result.as_dict())
     print_strategy(result.game, result.policy, result.q)
     if mistakes := result.mistakes:
-        _print_table(mistakes, tuple(mistakes[0]))
+        print_table(mistakes, tuple(mistakes[0]))
     print(result)
 
 
@@ -170,7 +170,7 @@ def _grade_folder(
         counts = {"graded": len(graded), "failed": len(rows) - len(graded)}
         return print_json({"sheet": str(sheet), **counts, "files": rows})
     scores = "expected_return", "episode_return", "regret", "wrong_cells", "likely_rule"
-    _print_table(graded, ("file", "table", *scores))
+    print_table(graded, ("file", "table", *scores))
     total = f"graded {len(graded)} of {len(rows)} into {sheet}"
     print(*_remarks(rows, "notes", "error"), total, sep="\n")
 
@@ -255,7 +255,7 @@ def _variants(args: Namespace) -> None:
         )
     else:
         named = [row | {"file": Path(row["file"]).name} for row in rows]
-        _print_table(named, ("file", *RULES, "expected_return"))
+        print_table(named, ("file", *RULES, "expected_return"))
     places = sorted({str(Path(row["file"]).parent) for row in rows})
     old = ""
     if made.new < len(rows):
@@ -292,15 +292,3 @@ def _remarks(rows: list[dict[str, Any]], *kinds: str) -> list[str]:
             parts = row.get("id"), row["file"], row["table"], label, row[kind]
             lines.append(": ".join(filter(None, parts)))
     return lines
-
-
-def _print_table(rows: list[dict[str, Any]], names: tuple[str, ...]) -> None:
-    columns = []
-    for name in (name for name in names if any(row.get(name) is not None for row in rows)):
-        values = ["" if row[name] is None else row[name] for row in rows]
-        texts = [name, *(f"{v:.6f}" if isinstance(v, float) else str(v) for v in values)]
-        justify = str.ljust if isinstance(values[0], str) else str.rjust
-        width = max(map(len, texts))
-        columns.append([justify(text, width) for text in texts])
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())

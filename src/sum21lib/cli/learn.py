@@ -15,6 +15,7 @@ from sum21lib.games.catalogue import find_game
 from sum21lib.games.prediction import POLICIES
 from sum21lib.games.sum21 import Sum21
 from sum21lib.mdp import Game, Strategy, solve
+from sum21lib.mdp.solving import episode_return_in_words
 from sum21lib.support import checks
 from sum21lib.support.progress import progress_bar
 from sum21lib.support.reading import typed
@@ -145,10 +146,7 @@ def _train(args: Namespace) -> None:
 
 def _print_episode_return(strategy: Strategy) -> None:
     if strategy.game.is_environment:
-        limit, within = strategy.game.time_limit, "with no time limit"
-        if limit is not None:
-            within = f"within the time limit of {limit:,} steps"
-        print(f"episode return {strategy.episode_return:.6f}, undiscounted and {within}")
+        print(episode_return_in_words(strategy.game, strategy.episode_return))
 
 
 def _described(game: Game) -> dict[str, Any]:

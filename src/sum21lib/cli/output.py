@@ -1,7 +1,7 @@
 """What commands print."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 ACTION_COLOURS = ("black on sky_blue2", "black on orange1")
@@ -13,6 +13,26 @@ def print_json(result: Mapping[str, Any]) -> None:
     """JSON has no infinity and no NaN, so those become null."""
     text = json.dumps(result, default=lambda value: getattr(value, "tolist", value.__str__)())
     print(json.dumps(json.loads(text, parse_constant=lambda _: None)))
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Collection[int] = ()) -> list[str]:
+    """A line for each row. Columns stand flush right, except those numbered in `left`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"{{:{'<' if n in left else '>'}{width}}}" for n, width in enumerate(widths))
+    return [layout.format(*row).rstrip() for row in rows]
+
+
+def print_table(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> None:
+    """The named columns, without those that are empty."""
+
+    def shown(value: Any) -> str:
+        return "" if value is None else f"{value:.6f}" if isinstance(value, float) else str(value)
+
+    names = [name for name in names if any(row.get(name) is not None for row in rows)]
+    texts = [n for n, name in enumerate(names) if any(isinstance(row[name], str) for row in rows)]
+    if names:
+        cells = [[shown(row[name]) for name in names] for row in rows]
+        print(*aligned([names, *cells], left=texts), sep="\n")
 
 
 def print_strategy(game: Any, policy: Any, q: Any = None) -> None:
@@ -89,8 +109,7 @@ def _table(game: Any, policy: Any, wrong: Any, values: Any) -> Any:
         columns.append(["Action", *(game.action_names[policy[s]] for s in shown)])
     if values is not None:
         columns.append(["Value", *value_labels(values[shown])])
-    widths = [max(map(len, column)) for column in columns]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
+    lines = aligned([*zip(*columns, strict=True)])
     text = Text().append(lines[0], "bold")
     for line, s in zip(lines[1:], shown, strict=True):
         text.append("\n")

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from sum21lib import tetris
 from sum21lib.cli.options import Parser, add_json, add_settings, add_workers, given, number
-from sum21lib.cli.output import print_json
+from sum21lib.cli.output import aligned, print_json
 from sum21lib.support.progress import progress_bar
 from sum21lib.support.reading import spelt
 from sum21lib.support.settings import declared, values_of
@@ -80,7 +80,7 @@ def _defaults() -> str:
         rows.append(
             [f"  {name.replace('_', '-')}", *(spelt(each.get(name, "")) for each in columns)]
         )
-    table = "\n".join("".join(cell.ljust(17) for cell in row).rstrip() for row in rows)
+    table = "\n".join(aligned(rows, left=range(len(rows[0]))))
     return f"{table}\n\n--objective survival has other defaults, which --json prints."
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from sum21lib.control.answers import as_cells, snapshot, tables_in
 from sum21lib.control.binding import call, parameters_of
 from sum21lib.control.declaring import Method
-from sum21lib.control.seeding import seed_live, seeded
+from sum21lib.control.seeding import seeded
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.games.tables.played import starts_at_random
@@ -28,16 +28,6 @@ from sum21lib.support import usercode
 from sum21lib.support.progress import Progress, silent
 from sum21lib.support.settings import values_of
 from sum21lib.support.workers import cores, follow_parent
-
-__all__ = [
-    "GameProxy",
-    "as_cells",
-    "learn_plainly",
-    "seed_live",
-    "seeded",
-    "snapshot",
-    "tables_from",
-]
 
 MAX_EPISODE_STEPS = 1_000_000
 

@@ -1,1 +1,1 @@
-"""Grade a strategy, diagnose a game, and set variants. Nothing here needs numba."""
+"""Check homework, grade strategies, and set and mark a class."""

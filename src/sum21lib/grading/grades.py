@@ -29,6 +29,7 @@ from sum21lib.mdp import (
     never_ends,
     solve,
 )
+from sum21lib.mdp.solving import episode_return_in_words
 from sum21lib.support import checks
 from sum21lib.support.reading import typed
 from sum21lib.support.settings import values_of
@@ -105,11 +106,10 @@ class Grade:
         return preview(self.plot)
 
     def __str__(self) -> str:
-        gamma, limit = self.game.mdp.gamma, self.game.time_limit
+        gamma = self.game.mdp.gamma
         lines = [f"{self.title}, with gamma {gamma:g}" if gamma < 1 else self.title]
         if self.episode_return is not None:
-            within = f"within the time limit of {limit:,} steps" if limit else "with no time limit"
-            lines.append(f"episode return {self.episode_return:.6f}, undiscounted and {within}")
+            lines.append(episode_return_in_words(self.game, self.episode_return))
         if self.likely_rule:
             lines.append(f"likely wrong rule: {self.likely_rule} ({self.evidence})")
         return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])

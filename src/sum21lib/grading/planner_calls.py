@@ -14,8 +14,9 @@ import numpy as np
 
 from sum21lib.control.binding import call, is_class, parameters_of
 from sum21lib.control.habits import Habits
-from sum21lib.control.learners import GameProxy, seeded
+from sum21lib.control.learners import GameProxy
 from sum21lib.control.naming import GIVEN, SETTINGS, meaning
+from sum21lib.control.seeding import seeded
 from sum21lib.mdp import TERMINAL, Game
 from sum21lib.mdp.game import Listed
 from sum21lib.support import usercode

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from sum21lib.control.methods import TAUGHT
 from sum21lib.errors import InputError
 from sum21lib.games.tables.cells import TO_READ
 from sum21lib.games.tables.formats import is_document
@@ -14,7 +15,6 @@ from sum21lib.grading.sheets import Row
 from sum21lib.support import checks
 from sum21lib.support.reading import read_yaml, typed
 
-TAUGHT = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning")
 FLAGS = ("flags", "same_as", "identical_to", "fits_variant")
 ARCHIVES = (".zip", ".tar", ".gz", ".bz2", ".xz", ".7z", ".rar")
 MAX_POINTS = 10_000

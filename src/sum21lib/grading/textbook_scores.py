@@ -10,6 +10,7 @@ from statistics import fmean
 
 import numpy as np
 
+from sum21lib.control.methods import TAUGHT
 from sum21lib.errors import Sum21Error
 from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.grades import hits_found, score_of
@@ -20,7 +21,7 @@ from sum21lib.support.outputs import PRIVATE
 from sum21lib.support.progress import Progress
 from sum21lib.support.seeds import fan_out, seed_range
 
-METHODS = ("td0", "nstep-sarsa", "forward-sarsa", "backward-sarsa", "q-learning", "monte-carlo")
+METHODS = (*TAUGHT, "monte-carlo")
 SEEDS = 5
 EPISODES = 100_000
 DEVIATIONS = 3.5

@@ -160,6 +160,12 @@ def episode_return(game: Game, policy: ArrayLike) -> float:
     return reward_within(mdp, mdp.probabilities(policy), game.time_limit)
 
 
+def episode_return_in_words(game: Game, reward: float) -> str:
+    limit = game.time_limit
+    within = f"within the time limit of {limit:,} steps" if limit else "with no time limit"
+    return f"episode return {reward:.6f}, undiscounted and {within}"
+
+
 def never_ends(game: Game, policy: ArrayLike) -> bool:
     """Whether a dealt game may go on for ever under this policy."""
     mdp = _table_of(game)

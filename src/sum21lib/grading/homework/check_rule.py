@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from sum21lib.control.freezing import Frozen
-from sum21lib.control.learners import GameProxy, seeded
+from sum21lib.control.learners import GameProxy
 from sum21lib.control.running import RuleLearner, rehearse
+from sum21lib.control.seeding import seeded
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.grading.homework.dealing import WIDE_UNTIL, ScriptedGame, proxy_for

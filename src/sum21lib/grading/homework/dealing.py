@@ -4,7 +4,8 @@ import random
 from functools import cache, lru_cache
 from typing import Any
 
-from sum21lib.control.learners import GameProxy, seed_live
+from sum21lib.control.learners import GameProxy
+from sum21lib.control.seeding import seed_live
 from sum21lib.control.settings import Settings
 from sum21lib.errors import InputError
 from sum21lib.mdp import Game

@@ -12,8 +12,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from sum21lib.control.learners import seeded
 from sum21lib.control.methods import Method, find_method
+from sum21lib.control.seeding import seeded
 from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import RULES, Sum21
