@@ -274,3 +274,65 @@ def learn(env, num_episodes, discount_factor=0.8):
             s, over = t, ended or cut
     return Q, {}
 """
+
+DOUBLE = """
+import gymnasium, numpy as np
+env = gymnasium.make("FrozenLake-v1", desc=["SFF", "FHF", "FFG"])
+q, spare = np.zeros((9, 4)), np.zeros((9, 4))
+frame = np.zeros((256, 256, 3), np.uint8)
+for episode in range({episodes}):
+    (s, _), done = env.reset(), False
+    while not done:
+        a = env.action_space.sample()
+        t, r, done, _, _ = env.step(a)
+        frame[0, 0, 0] = t
+        one, other = (q, spare) if np.random.rand() < 0.5 else (spare, q)
+        best = np.random.choice(np.flatnonzero(np.isclose(one[t], one[t].max(), rtol=0.01)))
+        one[s, a] += 0.3 * (r + 0.9 * {values}[t, best] - one[s, a])
+        del one, other
+        s = t
+"""
+
+GRID = """
+import gymnasium, numpy as np
+
+class Field(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(20), gymnasium.spaces.Discrete(4)
+
+    def reset(self, seed=None):
+        self.at = 0, 0
+        return self.at, {}
+
+    def step(self, action):
+        down, right = [(-1, 0), (0, 1), (1, 0), (0, -1)][action]
+        self.at = min(max(self.at[0] + down, 0), 3), min(max(self.at[1] + right, 0), 4)
+        return self.at, -1, self.at == (3, 4), False, {}
+
+def choose(Q, at, epsilon):
+    return np.random.randint(4) if np.random.rand() < epsilon else Q[5 * at[0] + at[1]].argmax()
+
+def learn(env, lam, episodes):
+    Q = np.zeros((20, 4))
+    for _ in range(episodes):
+        (at, _), done, E = env.reset(), False, np.zeros((20, 4))
+        a = choose(Q, at, 0.3)
+        while not done:
+            to, r, done, _, _ = env.step(a)
+            s, b = 5 * at[0] + at[1], choose(Q, to, 0.3)
+            E[s, a] += 1
+            Q += 0.1 * (r + 0.9 * Q[5 * to[0] + to[1], b] - Q[s, a]) * E
+            E *= 0.9 * lam
+            at, a = to, b
+    return Q
+
+def walk(env, Q):
+    for _ in range(5):
+        at, _ = env.reset()
+        for _ in range(30):
+            at, *_ = env.step(choose(Q, at, 0))
+
+alpha_values = [0.1, 0.5]
+for lam in (0, 0, 0, 0, 0.5, 0.5):
+    Q = learn(Field(), lam, 40)
+    walk(Field(), Q)
+"""

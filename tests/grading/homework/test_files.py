@@ -146,6 +146,31 @@ def test_a_game_is_not_blamed_for_steps_that_the_learner_throws_away(tmp_path):
     assert check_homework(written(tmp_path, text)).game.passed
 
 
+@pytest.mark.parametrize(
+    ("method", "episodes", "values", "verdict"),
+    [
+        (None, 500, "other", "passed"),
+        (None, 12, "other", "could not check"),
+        ("double-q", 500, "one", "failed"),
+    ],
+)
+def test_a_second_table_is_found_whatever_its_name(tmp_path, method, episodes, values, verdict):
+    file = written(tmp_path, examples.DOUBLE.format(episodes=episodes, values=values))
+    assert check_homework(file, method).verdict == verdict
+
+
+def test_a_table_of_another_kind_fails_only_if_another_method_explains_it(tmp_path):
+    [run] = check_homework(written(tmp_path, examples.SHORT), "double-q").runs
+    assert (run.verdict, run.likely_mistakes) == ("failed", ["it is Q-learning"])
+    hidden = examples.SHORT.replace("Q[t].max()", "np.random.rand()")
+    assert check_homework(written(tmp_path, hidden), "double-q").verdict == "could not check"
+
+
+def test_a_grid_search_is_judged_by_its_first_run_with_traces(tmp_path):
+    [run] = check_homework(written(tmp_path, examples.GRID)).runs
+    assert (run.verdict, run.method, run.parameters["lam"]) == ("passed", "backward-sarsa", 0.5)
+
+
 def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
     rule = rule_of("backward_sarsa").replace("def backward_sarsa", "def mine")
     cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]

@@ -39,6 +39,8 @@ MISTAKES = {
     "reward power": (("nstep-sarsa", "forward-sarsa", "monte-carlo"), "wrong power"),
     "value power": (("nstep-sarsa", "forward-sarsa"), "wrong power"),
     "no tail": (("forward-sarsa",), "add up to 1"),
+    "no old value": (("td0", "backward-sarsa", "monte-carlo"), "without subtracting"),
+    "bracket": (("td0", "q-learning", "backward-sarsa"), "bracket"),
     "unscaled": (("forward-sarsa",), "add up to 1"),
 }
 CHOICES = {
@@ -64,6 +66,8 @@ def student(method, *switches):
         Q = defaultdict(lambda: 0.7 if on("optimistic") else 0.0)
         N, seen, E = defaultdict(int), defaultdict(int), {}
         n += on("one more") - on("one fewer")
+
+        old = 0 if on("no old value") else gamma if on("bracket") else 1
 
         def epsilon(s):
             if on("fading ε"):
@@ -95,7 +99,7 @@ def student(method, *switches):
             pair = S[t], A[t]
             if not on("chosen"):
                 count(pair)
-            Q[pair] += alpha(pair) * (target - Q[pair])
+            Q[pair] += alpha(pair) * (target - old * Q[pair])
 
         def n_step(t, k):
             end = min(t + k, len(R))
@@ -145,7 +149,7 @@ def student(method, *switches):
                     if not on("chosen"):
                         count((s, a))
                     target = R[t] + gamma * ahead(after, A[-1])
-                    delta = target - Q[s, a]
+                    delta = target - old * Q[s, a]
                     E[s, a] = 1 if on("replacing") else E.get((s, a), 0) + 1
                     for pair in [*zip(S[:-1], A, strict=False)] if on("each visit") else [*E]:
                         error = target - Q[pair] if on("each cell") else delta

@@ -84,12 +84,13 @@ class ProgramWatcher(Watcher):
 
     def on_new(self, run: WatchedRun, frames: Frames, family: object) -> None:
         earlier = [
-            each.seconds
+            each
             for each, origin in self.origins.items()
             if origin.family == family and each.stretch.changes
         ]
-        are_slow = len(earlier) > 1 and sum(earlier) > SECONDS_OF_A_FAMILY
-        if len(earlier) >= MAX_OF_A_FAMILY or are_slow:
+        are_slow = len(earlier) > 1 and sum(each.seconds for each in earlier) > SECONDS_OF_A_FAMILY
+        shows_more = run.looks_ahead and not any(each.looks_ahead for each in earlier)
+        if (len(earlier) >= MAX_OF_A_FAMILY or are_slow) and not shows_more:
             run.has_enough = run.was_cut = True
             self.unwatched[family] += 1
         else:

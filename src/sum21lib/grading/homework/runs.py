@@ -44,8 +44,15 @@ def judge_run(
     for play in plays:
         found = []
         for interpretation in interpretations(run, play, places):
-            found.append(_judge(run, interpretation, claim))
-            if found[-1].check:
+            # One of two twins reads values from the other, so by itself it can only look wrong.
+            first, *others = interpretation.places
+            is_half = not others and any(run.stretch.are_twins(first, p) for p in places)
+            if is_half and "double-q" in (claim.method, *styles.hinted(claim.words)):
+                continue
+            judged = _judge(run, interpretation, claim)
+            if judged.check or not is_half:
+                found.append(judged)
+            if judged.check:
                 break
         read = {p for each in found if each.interpretation for p in each.interpretation.places}
         best = max(found, key=_preference, default=None)

@@ -11,10 +11,11 @@ from sum21lib.errors import InputError
 from sum21lib.games.catalogue import find_game
 from sum21lib.games.sum21 import Sum21
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, MethodCheck
+from sum21lib.grading.watching.atoms import plain
 from sum21lib.grading.watching.calls import HIGHEST_SUM, Played, Sum21Fields
 from sum21lib.grading.watching.records import Interpretation, final_entries
 from sum21lib.grading.watching.runs import WatchedRun
-from sum21lib.mdp import Game, episode_return, expected_return, solve
+from sum21lib.mdp import Game, episode_return, expected_return, never_ends, solve
 
 MIN_CALLS = 500
 
@@ -93,6 +94,8 @@ def final_score(
         else:
             game = find_game(run.game).discounted(gamma)
             order = [*range(game.mdp.actions)]
+        if not {step.state for step in play.steps} <= {*map(plain, game.states)}:
+            return []  # Its game shows other states than it declares.
         entries, default = final_entries(run, interpretation), record.default or 0.0
 
         def value(state: Any, a: int) -> float:
@@ -107,7 +110,9 @@ def final_score(
             f"where the best has {best.expected_return:.4g}, and takes a worse action in "
             f"{best.wrong_cells(policy)} of {game.in_play.sum()} states."
         )
-        if game.is_environment:
-            score += f" An episode earns {episode_return(game, policy):.4g} on average."
+        if game.is_environment and np.isfinite(reward := episode_return(game, policy)):
+            score += f" An episode earns {reward:.4g} on average."
+        elif never_ends(game, policy):
+            score += " Under that policy an episode may never end."
         return [score.replace(" -", " −")]
     return []

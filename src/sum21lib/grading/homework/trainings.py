@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sum21lib.grading.homework.runs import MIN_CHANGES
 from sum21lib.grading.learners import styles
 from sum21lib.grading.watching.runs import Frames, WatchedRun
 from sum21lib.grading.watching.variables import Place, holds_values
@@ -64,6 +65,10 @@ class Training:
     def is_meant_to_learn(self) -> bool:
         """Play that changes no table is evaluation, unless its name says that it should."""
         run = self.run
+        # Between two evaluations of a grid search, the table changes once.
+        is_still = max(run.stretch.changing.values(), default=0) < MIN_CHANGES
+        if is_still and run.follows_training and not run.error:
+            return False
         if any(holds_values(run.names[place]) for place in self.places):
             return True
         innermost = next(iter(self.origin.functions), "")

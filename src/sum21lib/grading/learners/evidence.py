@@ -12,6 +12,8 @@ from sum21lib.grading.learners.targets import Move, Replay, Style
 from sum21lib.grading.learners.updates import REPEATED, SINGLE, SKIPPED, Update, UpdateReader
 
 SAMPLE, STEPS_SHOWN = 600, 6
+OWN_COUNT = 0.3
+"""If this much more of its updates have some 1/k, a learner counts visits in its own way."""
 Schedule = Callable[[Update], float]
 """The step size that a learner meant an update to have."""
 
@@ -40,7 +42,13 @@ def usual_sizes(record: Record, style: Style) -> tuple[float, list[Schedule]]:
         return fraction(updates, lambda each: each.kind == SINGLE and each.has(schedule(each)))
 
     fractions = {schedule: following(schedule) for schedule in schedules}
+    if (reciprocal := following(_nearest_reciprocal)) > max(fractions.values()) + OWN_COUNT:
+        return reciprocal, [_nearest_reciprocal]
     return max(fractions.values()), sorted(schedules, key=lambda schedule: -fractions[schedule])
+
+
+def _nearest_reciprocal(update: Update) -> float:
+    return 1 / max(round(1 / update.alpha) if update.alpha > 0 else update.counts[0], 1)
 
 
 def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:

@@ -24,6 +24,7 @@ ROUND_DISCOUNTS = (*(k / 100 for k in range(99, 49, -1)), 0.995, 0.999, 0.9999)
 OTHER_METHODS = (
     r"dyna|importance|weighted|off.?policy.{0,3}(mc|monte)|(mc|monte).{0,20}off.?policy|watkins"
     r"|q.?lamb|n.?step.?q.?learn|n.?step.{0,12}off.?policy|off.?policy.{0,3}n.?step|tree.?backup"
+    r"|n.?step.?(double|expect)|(double|expect).{0,12}n.?step|double.?(expect|sarsa)"
     r"|true.?online|replay|priorit|sigma|actor|reinforce\b"
 )
 """Names of sound methods that we do not know, and so must not fail."""
@@ -61,14 +62,16 @@ class Judge:
         if not record.written:
             return self._unchecked("its table never changed while the check watched")
         if self.method and self.method not in methods:
-            keeps = "two tables" if record.doubled else "a V" if record.keeps_v else "one Q table"
-            return self._failure(self.method, [f"It keeps {keeps}, which that method does not."])
+            return self._with_other_tables(self.method, methods)
         found, named = self._search([self.method] if self.method else methods)
         if found and not named:
             return self._pass(found)
         other = None
         if self.method and not named:
             other = self._right(self._styles(methods, self._all_numbers, freely=True))
+        is_sarsa = other is not None and other.style.method == "td0"
+        if is_sarsa and self.method == "forward-sarsa" and self._values("lam")[:1] == [0]:
+            return self._unchecked("with λ = 0 it is Sarsa, and shows nothing of its returns")
         if not (named or self.wrong_fits):
             raise TimeoutError
         mistaken: Fit | None
@@ -85,6 +88,16 @@ class Judge:
         if not all(map(isfinite, record.written)):
             shown.append("Some values in its table also become infinite or NaN.")
         return self._failure(right.style.method, shown, words, right)
+
+    def _with_other_tables(self, meant: str, methods: Sequence[str]) -> Judgement:
+        """Unless another method explains its updates, a table may have been overlooked."""
+        record = self.record
+        keeps = "two tables" if record.doubled else "a V" if record.keeps_v else "one Q table"
+        other = self._right(self._styles(methods, self._all_numbers, freely=True))
+        if other is None or not self._shows_enough(other):
+            return self._unchecked(f"it seems to keep {keeps}, unlike {styles.TITLES[meant]}")
+        lines = [f"It keeps {keeps}, which that method does not."]
+        return self._failure(meant, lines, [f"it is {styles.title(record, other.style.method)}"])
 
     def _fit(self, style: Style) -> Fit:
         if style not in self.fits:
@@ -270,10 +283,13 @@ class Judge:
         never_costs = all(step.reward >= 0 for step in self.record.steps)
         return never_costs and not self._fit(style._replace(terminal=terminal)).wrong
 
+    def _shows_enough(self, found: Fit) -> bool:
+        bootstrapped = sum(update.bootstraps for update in found.sizes) + found.repeated
+        return len(found.sizes) >= MIN_UPDATES and bootstrapped >= MIN_BOOTSTRAPPED
+
     def _pass(self, found: Fit) -> Judgement:
         record, style = self.record, found.style
-        bootstrapped = sum(update.bootstraps for update in found.sizes) + found.repeated
-        if len(found.sizes) < MIN_UPDATES or bootstrapped < MIN_BOOTSTRAPPED:
+        if not self._shows_enough(found):
             return self._unchecked(
                 f"its table changed {len(record.written):,} times in {len(record.steps):,} steps, "
                 "which shows too little for a verdict"

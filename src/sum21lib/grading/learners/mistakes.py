@@ -56,6 +56,9 @@ def mistakes(record: Record, right: Style, traces: str | None) -> Iterator[Mista
     }
     if method in own:
         yield from own[method](right)
+    yield _mistake("it adds the target without subtracting the old value", old=0.0)
+    if 0 < gamma < 1:
+        yield _mistake("a bracket is misplaced, so that γ multiplies the old value too", old=gamma)
     yield _mistake("it never uses the last reward", last=0.0)
     if method not in OFFLINE:
         yield from _targets(method)

@@ -6,7 +6,7 @@ These are written apart from the rules in `control`, so each checks the other.
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import inf, isnan, nan
+from math import inf, isclose, isnan, nan
 from typing import Any, NamedTuple
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Values
@@ -14,6 +14,9 @@ from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Val
 OFFLINE = ("monte-carlo", "forward-sarsa")
 FADED = 0.01
 """A learner may drop a trace below this."""
+TIE = 0.01
+"""A learner may take values this close for equal, as `np.isclose` with a tolerance does."""
+
 Bootstrap = Callable[["Replay", Episode, int], Sequence[float]]
 """Gives the value of what follows step t, or several of which the learner may have used any."""
 
@@ -46,6 +49,8 @@ class Style(NamedTuple):
     scale: float = 1.0
     last: float = 1.0
     """Factors on every reward, and on the last."""
+    old: float = 1.0
+    """The factor on the old value that the error subtracts."""
     weights: tuple[float, float] = (1.0, 1.0)
     """Factors on the λ-return's bootstrapped part and on its tail."""
     faults: frozenset[str] = frozenset()
@@ -88,6 +93,8 @@ class Replay:
             moves = self._by_returns(episode) if over else []
         else:
             moves = self._by_steps(episode, t)
+        if style.old != 1 and style.method != "backward-sarsa":
+            moves = [move._replace(targets=partial(self._with_old, move)) for move in moves]
         return moves * 2 if episode[t].terminated and "again" in style.faults else moves
 
     def row(self, s: int, other: bool = False) -> list[float]:
@@ -110,6 +117,10 @@ class Replay:
         if step.after == NOWHERE or any(map(isnan, self.row(step.after))):
             return [nan]
         return style.bootstrap(self, episode, t)
+
+    def _with_old(self, move: Move) -> list[float]:
+        """What the error fails to subtract is as good as added to the target."""
+        return [G + (1 - self.style.old) * self.Q[move.cell] for G in move.targets()]
 
     def _by_steps(self, episode: Episode, t: int) -> list[Move]:
         """Sections 6.1 to 6.7, and 7.2: time τ is updated n steps later, or at the end."""
@@ -219,7 +230,7 @@ class Replay:
         may_drop = t == len(episode) - 1 and not episode[t].terminated
 
         def move(cell: Cell, trace: float) -> Move:
-            old, base = Q[cell], self.number(Q[cell if "each cell" in faults else now])
+            old, base = Q[cell], self.number(style.old * Q[cell if "each cell" in faults else now])
             changes = [(goal - base) * self.number(trace) for goal in goals]
             found = [old + change for change in changes]
             if trace <= FADED or may_drop:
@@ -247,7 +258,9 @@ def best_legal(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
 def double_q(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
     """Double Q-learning's: one table chooses, and the other gives the value."""
     own, other = replay.row(episode[t].after), replay.row(episode[t].after, other=True)
-    return [*dict.fromkeys(value for q, value in zip(own, other, strict=True) if q == max(own))]
+    ranked = sorted(zip(own, other, strict=True), key=lambda pair: -pair[0])
+    tied = (value for q, value in ranked if isclose(q, max(own), rel_tol=TIE, abs_tol=1e-8))
+    return [*dict.fromkeys(tied)]
 
 
 def expected(epsilon: Any, spared: bool, replay: Replay, episode: Episode, t: int) -> list[float]:

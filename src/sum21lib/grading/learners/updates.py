@@ -77,12 +77,12 @@ class UpdateReader:
             replay.played.update(every)
             self.updated.update(every if self.style.visits == "every" else first)
         for number, episode in enumerate(record.episodes[start:], start):
-            self.steps += len(episode)
             if record.idle[number]:
+                self.steps += len(episode)
                 yield from self._idle(number, episode)
                 continue
             for t, step in enumerate(episode):
-                moves = replay.moves(episode, t)
+                moves, self.steps = replay.moves(episode, t), self.steps + 1
                 if moves or step.changes:
                     yield from self._step(number, t, moves)
                     replay.Q.update(step.changes)

@@ -20,7 +20,7 @@ WIDTHS = (4, 5, 6, 8, 10, 12)
 
 
 class Sample(NamedTuple):
-    """Entries that changed after a step."""
+    """Entries that changed after a step, the one that moved furthest first."""
 
     changed: list[Path]
     now: Pair
@@ -116,7 +116,10 @@ def _for_states(values: list[Any], column: list[Sample], played: set[Pair]) -> I
             for shift in dict.fromkeys(shifts):
                 yield Index(partial(_part, j, shift), frozenset([j]))
     if numeric:
-        yield from _flattened(column)
+        # A lone change is surely a played pair's. Under traces, the largest usually is.
+        singles = [each for each in column if len(each.changed) == 1]
+        for samples in ([each for each in singles if len(each.episode) == 1], singles, column):
+            yield from _flattened(samples)
 
 
 def _for_squares(played: set[Pair]) -> Iterator[Index]:
@@ -152,14 +155,9 @@ def _action(order: Sequence[Any], state: Path, action: int) -> Any:
     return order[action]
 
 
-def _flattened(column: list[Sample]) -> Iterator[Index]:
+def _flattened(samples: list[Sample]) -> Iterator[Index]:
     """One number for a whole state, such as 21 × dealer + player."""
-    singles = [each for each in column if len(each.changed) == 1]
-    alone = [each for each in singles if len(each.episode) == 1]
-    rows = [
-        (*each.now[0], each.now[1], 1, *each.changed[0])
-        for each in (alone if len(alone) >= MIN_FITTED else singles)
-    ]
+    rows = [(*each.now[0], each.now[1], 1, *each.changed[0]) for each in samples]
     if len(rows) < MIN_FITTED or not all(isinstance(part, Real) for row in rows for part in row):
         return
     table = np.array(rows, float)

@@ -71,13 +71,10 @@ def interpretations(
 ) -> Iterator[Interpretation]:
     """One for each table whose layout can be told, and one for each two that take turns."""
     stretch = run.stretch
-    groups: list[tuple[Place, ...]] = [(place,) for place in places]
-    for one, other in combinations(places, 2):
-        moved = [
-            [any(gap.changes.get(p, {}).values()) for gap in stretch.gaps] for p in (one, other)
-        ]
-        if sum(map(min, *moved)) < min(map(sum, moved)) / 4:
-            groups.insert(0, (one, other))
+    groups: list[tuple[Place, ...]] = [
+        *(pair for pair in combinations(places, 2) if stretch.take_turns(*pair)),
+        *((place,) for place in places),
+    ]
     for group in groups:
         tables = [stretch.first, *(gap.changes for gap in stretch.gaps)]
         first, *changes = _without_counts([_joined(group, each) for each in tables])
@@ -141,10 +138,11 @@ def _samples(
     steps: list[Played], pairs: list[Pair], first: Entries, changes: list[Entries]
 ) -> Iterator[Sample]:
     """Spread over the run. An entry's first value says little, since a look-up may have made it."""
-    known, episode, found = {*first}, set[Pair](), []
+    known, episode, found = dict(first), set[Pair](), []
     for step, pair, entries in zip(steps, pairs, changes, strict=False):
         episode = {pair} if step.begins else episode if pair in episode else episode | {pair}
-        changed = [path for path in entries if path in known]
+        moves = {path: abs(value - known[path]) for path, value in entries.items() if path in known}
+        changed = sorted(moves, key=moves.__getitem__, reverse=True)
         known.update(entries)
         if changed:
             now = changed[:: max(1, len(changed) // PATHS_SAMPLED)]

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from math import isfinite
 from numbers import Real
 from time import process_time
@@ -54,6 +55,8 @@ class Stretch:
     gaps: list[Gap] = field(default_factory=list)
     changing: Counter[Place] = field(default_factory=Counter)
     """For each table, the steps after which an entry had a new value."""
+    together: Counter[frozenset[Place]] = field(default_factory=Counter)
+    """Likewise for each two tables at once."""
     touched: dict[Place, set[Any]] = field(default_factory=dict)
     changes: int = 0
 
@@ -69,7 +72,17 @@ class Stretch:
                 known.update(paths)
                 self.changing[place] += 1
                 moved[place] = len(paths)
+        self.together.update(map(frozenset, combinations(moved, 2)))
         return moved
+
+    def take_turns(self, one: Place, other: Place) -> bool:
+        """Whether two tables seldom change after the same step."""
+        fewer = min(self.changing[one], self.changing[other])
+        return one != other and self.together[frozenset((one, other))] < fewer / 4
+
+    def are_twins(self, one: Place, other: Place) -> bool:
+        """As the two tables of Double Q-learning are."""
+        return self.take_turns(one, other) and self.first[one].keys() == self.first[other].keys()
 
 
 class WatchedRun:
@@ -117,6 +130,13 @@ class WatchedRun:
         return bool(self.calls and self.calls[0].before)
 
     @property
+    def looks_ahead(self) -> bool:
+        """Whether it declares a λ above 0 or an n above 1, without which some mistakes hide."""
+        if "lam" in self.declared:
+            return self.declared["lam"][0] > 0
+        return self.declared.get("n", [1])[0] > 1
+
+    @property
     def overtime(self) -> float:
         """The processor's seconds since its table was last looked at."""
         return process_time() - self.began - self.seconds
@@ -130,8 +150,13 @@ class WatchedRun:
 
     def starts_filled(self) -> bool:
         """Whether all its tables of values hold what looks like the work of an earlier run."""
-        named = [table for place, table in self.tables.items() if self._is_named[place]]
+        named = self._named_tables()
         return bool(named) and all(len({*table.entries.values()}) > 3 for table in named)
+
+    def _named_tables(self) -> list[WatchedTable]:
+        """Those with a name such as Q, but for short lists such as `alpha_values`."""
+        named = (table for place, table in self.tables.items() if self._is_named[place])
+        return [table for table in named if not 0 < len(table.entries) < SMALLEST]
 
     def has_a_successor(self, frames: Frames) -> bool:
         """Whether the loop has begun anew with another number, which may be λ by another name."""
@@ -303,22 +328,25 @@ class WatchedRun:
         return lines
 
     def learned(self, stretch: Stretch) -> list[Place]:
-        """The tables that change; of those, the ones with a name such as Q, if there are any."""
+        """The tables that change; of those, the ones with a name such as Q, if there are any.
+
+        The twin of such a table counts too, whatever its name.
+        """
         changing = [
             p
             for p in stretch.changing
             if p in self.tables  # It may be empty now, having been made anew.
             if max(len(self.tables[p].entries), len(stretch.touched[p])) >= SMALLEST
         ]
-        return [place for place in changing if self._is_named[place]] or changing
+        named = [place for place in changing if self._is_named[place]]
+        kept = [p for p in changing if p in named or any(stretch.are_twins(p, q) for q in named)]
+        return kept or changing
 
     def _leading(self, stretch: Stretch) -> list[Place]:
         """While there is a table with a name such as Q, no other sets the pace of the watch."""
         learned = self.learned(stretch)
-        if any(
-            self._is_named[p] and not 0 < len(t.entries) < SMALLEST for p, t in self.tables.items()
-        ):
-            return [place for place in learned if self._is_named[place]]
+        if self._named_tables() and not any(self._is_named[place] for place in learned):
+            return []
         return learned
 
     def hold_tables(self) -> None:

@@ -48,7 +48,8 @@ class WatchedTable:
         return changes
 
     def _read_array(self, array: Any) -> Iterator[tuple[Path, float]]:
-        if array.dtype.kind not in "fiu" or not array.ndim or array.size > LARGEST:
+        is_picture = array.dtype == np.uint8
+        if array.dtype.kind not in "fiu" or is_picture or not array.ndim or array.size > LARGEST:
             raise NoTable
         if array.shape == self._array.shape:
             places = np.nonzero(array != self._array)
