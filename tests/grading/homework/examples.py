@@ -336,3 +336,36 @@ for lam in (0, 0, 0, 0, 0.5, 0.5):
     Q = learn(Field(), lam, 40)
     walk(Field(), Q)
 """
+
+CORRIDOR = """
+import random
+import numpy as np
+
+def get_env_feedback(s, a):
+    t = max(s - 1, 0) if a == 0 else s + 1
+    r, done = 5 if t == 7 else -1, t == 7
+    return {result}
+
+def sarsa(Q):
+    s, a = 0, 1
+    for _ in range(40):
+        {result} = get_env_feedback(s, a)
+        b = int(random.random() < 0.6)
+        Q[s, a] += 0.2 * (r + 0.9 * (t < 7) * Q[t, b] - Q[s, a])
+        s, a = t, b
+        if s == 7:
+            break
+
+def expected_sarsa(Q):
+    s = 0
+    while s < 7:
+        a = random.randrange(2)
+        {result} = get_env_feedback(s, a)
+        Q[s, a] += 0.2 * (r + 0.9 * (t < 7) * {ahead} - Q[s, a])
+        s = t
+
+Q1, Q2 = np.random.rand(8, 2), np.random.rand(8, 2)
+for episode in range(60):
+    sarsa(Q1)
+    expected_sarsa(Q2)
+"""

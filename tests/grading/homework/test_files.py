@@ -171,6 +171,20 @@ def test_a_grid_search_is_judged_by_its_first_run_with_traces(tmp_path):
     assert (run.verdict, run.method, run.parameters["lam"]) == ("passed", "backward-sarsa", 0.5)
 
 
+@pytest.mark.parametrize("result", ["t, r", "r, t", "r, t, done", "done, r, t"])
+def test_two_learners_take_turns_on_a_step_that_returns_in_any_order(tmp_path, result):
+    file = written(tmp_path, examples.CORRIDOR.format(result=result, ahead="Q[t].mean()"))
+    runs = check_homework(file).runs
+    assert [(run.method, run.passed) for run in runs] == [("td0", True), ("expected-sarsa", True)]
+
+
+def test_a_wrong_target_fails_in_a_game_without_a_flag(tmp_path):
+    text = examples.CORRIDOR.format(result="r, t", ahead="Q[t].argmax()")
+    run = check_homework(written(tmp_path, text.replace("expected_sarsa", "second"))).runs[1]
+    assert "is not Q-learning (γ = 0.9)" in run.statement
+    assert "argmax" in run.likely_mistakes[0]
+
+
 def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
     rule = rule_of("backward_sarsa").replace("def backward_sarsa", "def mine")
     cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]

@@ -24,9 +24,9 @@ def results(
     left_out = dict.fromkeys(each.who for each in found if each.approximates)
     notes = [f"{who} learns weights and not a table, so it was not checked." for who in left_out]
     trainings = [each for each in found if not each.approximates and each.is_meant_to_learn]
-    # A loop that has learned may then try out what it knows, and change nothing.
-    learning = {each.who for each in trainings if each.places}
-    trainings = [t for t in trainings if t.places or t.run.error or t.who not in learning]
+    # A loop or a class that has learned may then try out what it knows, and change nothing.
+    learning = {each.agent for each in trainings if each.places}
+    trainings = [t for t in trainings if t.places or t.run.error or t.agent not in learning]
     judged = _judge_all(trainings, method, stated)
     checks = {each: _with_remarks(each, judged[each], rules) for each in judged}
     game = check_own_game(watcher.origins, rules) if trainings else None

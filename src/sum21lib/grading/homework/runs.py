@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sum21lib.grading.learners import evidence, styles
 from sum21lib.grading.learners.fitting import Fit
 from sum21lib.grading.learners.judging import Judge
-from sum21lib.grading.learners.mistakes import PAST_THE_END, miscount
+from sum21lib.grading.learners.mistakes import PAST_THE_END, TIME_LIMIT, miscount
 from sum21lib.grading.learners.record import Record
 from sum21lib.grading.learners.verdicts import FAILED, Claim, MethodCheck
 from sum21lib.grading.watching.records import Interpretation, Play, interpretations, only_counts
@@ -38,8 +38,8 @@ def judge_run(
     places = [p for k, p in enumerate(places) if histories[k] not in histories[:k]]  # Not copies.
     places = [place for place in places if not only_counts(run, place)] or places
     why = (
-        "its step function gives neither Gymnasium's results nor the two sums and the reward of "
-        "Sum21. If another function plays one step of the game, name it with --step"
+        "the check cannot find the next state and the reward in what its step function gives. "
+        "If another function plays one step of the game, name it with --step"
     )
     for play in plays:
         found = []
@@ -87,8 +87,9 @@ def _judge(run: WatchedRun, interpretation: Interpretation, claim: Claim) -> Jud
         if not (is_named or (fit and fit.checked > 20)):
             why = f"{record.name} may not be its table of values. Name the table with --table"
             return Judged(claim.unchecked(why))
-        if not play.is_sure:
-            return Judged(claim.unchecked("the check cannot tell where its episodes end"))
+    may_be_at_the_end = {*check.likely_mistakes} <= {TIME_LIMIT, PAST_THE_END}
+    if check.verdict == FAILED and may_be_at_the_end and not play.is_sure:
+        return Judged(claim.unchecked("the check cannot tell where its episodes end"))
     return Judged(check, fit, interpretation)
 
 

@@ -53,6 +53,7 @@ class Training:
         others = [name for name in origin.functions if not re.search(_SAYS_NOTHING, name.lower())]
         self.name = next(iter(telling or others), "the loop")
         self.who = f"{self.name} at {origin.functions.get(self.name, origin.place)}"
+        self.agent = self.name.partition(".")[0] if "." in self.name else self.who
         self.words = "\n".join([*names, *origin.clues])
         self.holder = run.holders.get(places[0], "") if places else ""
 

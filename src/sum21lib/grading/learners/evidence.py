@@ -18,8 +18,8 @@ Schedule = Callable[[Update], float]
 """The step size that a learner meant an update to have."""
 
 
-def usual_sizes(record: Record, style: Style) -> tuple[float, list[Schedule]]:
-    """The simple step sizes, the likeliest first, and the share of the updates that have it."""
+def usual_sizes(record: Record, style: Style) -> tuple[float, Schedule]:
+    """The share of the updates that have the likeliest simple step size, and that step size."""
     updates = [*islice(UpdateReader(record, style), SAMPLE)]
     sizes = [update for update in updates if update.is_precise and update.alpha < 1 + update.error]
     by_episode: dict[int, Counter[float]] = defaultdict(Counter)
@@ -43,8 +43,8 @@ def usual_sizes(record: Record, style: Style) -> tuple[float, list[Schedule]]:
 
     fractions = {schedule: following(schedule) for schedule in schedules}
     if (reciprocal := following(_nearest_reciprocal)) > max(fractions.values()) + OWN_COUNT:
-        return reciprocal, [_nearest_reciprocal]
-    return max(fractions.values()), sorted(schedules, key=lambda schedule: -fractions[schedule])
+        return reciprocal, _nearest_reciprocal
+    return max(fractions.values()), max(schedules, key=fractions.__getitem__)
 
 
 def _nearest_reciprocal(update: Update) -> float:
@@ -52,26 +52,27 @@ def _nearest_reciprocal(update: Update) -> float:
 
 
 def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:
-    """A wrong update may pass for a small step, so that only the next one shows as a rise."""
+    """With a `mistaken` style that explains all, the step size of every update is known."""
     assert right.wrong
-    how_usual, schedules = usual_sizes(record, (mistaken or right).style)
     meant = {each.place: each.alpha for each in mistaken.sizes} if mistaken else {}
-    latest: dict[Cell, float] = {}
-    is_past = False
-    for update in UpdateReader(record, right.style):
-        alphas = [meant[update.place]] if update.place in meant else []
-        if not alphas and how_usual > 0.3:
-            alphas = [schedule(update) for schedule in schedules]
-        near = any(abs(update.alpha - alpha) <= update.error + 1e-3 * alpha for alpha in alphas)
-        is_usual = update.kind == SINGLE and near
-        odd = update.kind == SINGLE and alphas and not update.guessed
-        is_past |= update == right.wrong
-        if not is_usual and (odd or (is_past and update.kind != REPEATED)):
-            usual = latest.get(update.owner, schedules[0](update))
-            return wrong_update(record, right.style, update, alphas[0] if alphas else usual)
-        if update.is_precise:
-            latest[update.owner] = update.alpha
-    return wrong_update(record, right.style, right.wrong, schedules[0](right.wrong))
+    for update in UpdateReader(record, right.style) if meant else ():
+        is_telling = update.place in meant and not (update.guessed or update.kind == REPEATED)
+        if is_telling and not _has_about(update, meant[update.place]):
+            return wrong_update(record, right.style, update, meant[update.place])
+    how_usual, usual = usual_sizes(record, (mistaken or right).style)
+    wrong = right.wrong
+    own = [each for each in right.sizes if each.owner == wrong.owner and each.place < wrong.place]
+    if how_usual < 0.3:
+        return wrong_update(record, right.style, wrong, own[-1].alpha if own else usual(wrong))
+    if _has_about(wrong, usual(wrong)):
+        # A wrong update may pass for a small step, so that only the next one shows as a rise.
+        odd = [each for each in own or right.sizes if not _has_about(each, usual(each))]
+        wrong = odd[-1] if odd else wrong
+    return wrong_update(record, right.style, wrong, usual(wrong))
+
+
+def _has_about(update: Update, alpha: float) -> bool:
+    return update.kind == SINGLE and abs(update.alpha - alpha) <= update.error + 1e-3 * alpha
 
 
 def wrong_update(record: Record, style: Style, update: Update, alpha: float) -> list[str]:

@@ -15,6 +15,7 @@ from sum21lib.grading.learners.record import Cell, Episode, Record
 from sum21lib.grading.learners.targets import OFFLINE, Replay, Style
 from sum21lib.grading.learners.updates import STRAY, UpdateReader
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, Claim, MethodCheck
+from sum21lib.present.words import count
 
 MIN_UPDATES, MIN_BOOTSTRAPPED = 15, 5
 STEPS_TO_NAME, STEPS_TO_START, STEPS_TO_JUDGE = 60_000, 10, 2_000_000
@@ -202,6 +203,8 @@ class Judge:
         declared = [each for each in self.wrong_fits if self._is_as_declared(each.style)]
         lasting = sorted(self.wrong_fits, key=lambda each: -each.checked)[:MAX_CANDIDATES]
         candidates = [*{id(each): each for each in [*declared, *lasting]}.values()]
+        if not self.hints:  # A wrong target fits Sarsa as well, but most who have one meant this.
+            candidates.sort(key=lambda each: each.style.method != "q-learning")
         waits = self.hints[0] == "monte-carlo" if self.hints else self.record.is_offline
         if waits:  # It is no variety of Sarsa, whatever it does.
             return [each for each in candidates if each.style.method in OFFLINE] or candidates
@@ -210,6 +213,8 @@ class Judge:
     def _is_as_declared(self, style: Style) -> bool:
         unusual = style.method == "expected-sarsa" and style.method not in self.hints
         values = {name: self._values(name)[:2] for name in _settings_of(style)}
+        if "gamma" not in {*self.stated, *self.record.declared}:  # It may stand in the update.
+            values["gamma"] += [x for x in self.record.numbers if 0.8 <= x < 1][:2]
         agrees = all(not each or getattr(style, name) in each for name, each in values.items())
         return agrees and not unusual and style.delay != 1
 
@@ -263,6 +268,8 @@ class Judge:
                 "it seems to change the game's last reward. Put the reward that it learns from "
                 "in a variable called reward"
             )
+        if not named and right.wrong and right.wrong.guessed:
+            return "too many of its updates can be read in more than one way"
         if self.method:
             return None
         if other := re.search(OTHER_METHODS, self.claim.words.lower()):
@@ -290,9 +297,9 @@ class Judge:
     def _pass(self, found: Fit) -> Judgement:
         record, style = self.record, found.style
         if not self._shows_enough(found):
+            changes, steps = count(len(record.written), "time"), count(len(record.steps), "step")
             return self._unchecked(
-                f"its table changed {len(record.written):,} times in {len(record.steps):,} steps, "
-                "which shows too little for a verdict"
+                f"its table changed {changes} in {steps}, which shows too little for a verdict"
             )
         constant, alpha = step_size(found.sizes)
         parameters = {name: getattr(style, name) for name in _settings_of(style)}
@@ -301,7 +308,7 @@ class Judge:
         choices = [
             *_step_choices(found, constant, alpha),
             *styles.choices(style, found.repeated > 0),
-            *_start(record),
+            *(_start(record) if record.from_the_start else []),
         ]
         lines = [f"All {found.checked:,} updates in {len(record.episodes):,} episodes are right."]
         if len(choices) > 1:

@@ -12,6 +12,7 @@ from sum21lib.grading.learners.record import NOWHERE, Episode, Record
 from sum21lib.grading.learners.targets import OFFLINE, Bootstrap, Replay, Style
 
 PAST_THE_END = "it bootstraps past the end of the episode"
+TIME_LIMIT = "it takes the time limit for the end of the game"
 NEVER_RAISED = "the counts are never raised"
 POWER = "γ has the wrong power"
 ONLY_CURRENT = "only the current pair is updated"
@@ -37,7 +38,7 @@ def mistakes(record: Record, right: Style, traces: str | None) -> Iterator[Mista
     """The plainest explanations come first. `traces` is the kind that was asked for, if any."""
     method, gamma = right.method, right.gamma
     if method not in OFFLINE:
-        yield _mistake("it takes the time limit for the end of the game", "time limit")
+        yield _mistake(TIME_LIMIT, "time limit")
     twice = "it counts the last reward twice"
     yield from (
         _mistake(twice, last=2.0),

@@ -57,6 +57,8 @@ class Record:
     keeps_v: bool = False
     """Whether it has one value for each state, which then stands under action 0."""
     doubled: bool = False
+    from_the_start: bool = True
+    """False if `first` already holds some learning."""
     default: float | None = None
     """None if the table has all its entries from the start."""
     declared: Mapping[str, Sequence[float]] = field(default_factory=dict)

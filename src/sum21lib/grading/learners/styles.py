@@ -9,6 +9,7 @@ from typing import Any
 
 from sum21lib.control.methods import METHODS
 from sum21lib.grading.learners import targets
+from sum21lib.grading.learners.actions import decisions
 from sum21lib.grading.learners.record import Episode, Record
 from sum21lib.grading.learners.targets import Bootstrap, Replay, Style
 from sum21lib.support import checks
@@ -110,7 +111,7 @@ def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
         if record.steps[0].legal:
             yield targets.best_legal
     elif method == "double-q":
-        yield targets.double_q
+        yield from (targets.double_q, targets.double_q_near_ties)
     elif method == "expected-sarsa":
         epsilons: list[Any] = [(_constant, x) for x in record.declared.get("epsilon", ())]
         fractions = [x for x in record.numbers if 0 < x < 1]
@@ -118,12 +119,20 @@ def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
         epsilons += [(_constant, x) for x in (*fractions, *(1 - x for x in fractions if x > 0.5))]
         if all("epsilon" in step.variables for step in record.steps):
             epsilons.append((_in_its_variables, nan))
+        elif _plays_at_random(record):
+            yield _expected(_constant, 1.0, False)
         wholes = [*USUAL_N0, *(x for x in record.numbers if x > 1)]
         epsilons += [(_by_visits, N0) for N0 in dict.fromkeys(wholes)]
         for spared, epsilon in product([False, True] if record.width > 1 else [False], epsilons):
             yield _expected(*epsilon, spared)
     else:
         yield targets.played
+
+
+def _plays_at_random(record: Record) -> bool:
+    made = decisions(record)
+    by_chance = sum(1 - each.ties / record.width for each in made)
+    return sum(each.worse for each in made) > 0.9 * by_chance
 
 
 @cache

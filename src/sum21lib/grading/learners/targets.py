@@ -6,17 +6,17 @@ These are written apart from the rules in `control`, so each checks the other.
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import inf, isclose, isnan, nan
+from itertools import compress
+from math import inf, isnan, nan
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Values
 
 OFFLINE = ("monte-carlo", "forward-sarsa")
 FADED = 0.01
 """A learner may drop a trace below this."""
-TIE = 0.01
-"""A learner may take values this close for equal, as `np.isclose` with a tolerance does."""
-
 Bootstrap = Callable[["Replay", Episode, int], Sequence[float]]
 """Gives the value of what follows step t, or several of which the learner may have used any."""
 
@@ -255,12 +255,16 @@ def best_legal(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
     return [max([row[a] for a in episode[t].legal] or row)]
 
 
-def double_q(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
+def double_q(replay: Replay, episode: Episode, t: int, tie: float = 0.0) -> Sequence[float]:
     """Double Q-learning's: one table chooses, and the other gives the value."""
     own, other = replay.row(episode[t].after), replay.row(episode[t].after, other=True)
-    ranked = sorted(zip(own, other, strict=True), key=lambda pair: -pair[0])
-    tied = (value for q, value in ranked if isclose(q, max(own), rel_tol=TIE, abs_tol=1e-8))
-    return [*dict.fromkeys(tied)]
+    best = np.isclose(own, max(own), rtol=tie, atol=1e-8) if tie else [q == max(own) for q in own]
+    return [*dict.fromkeys(compress(other, best))]
+
+
+def double_q_near_ties(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
+    """For a learner that finds the best actions with `np.isclose`."""
+    return double_q(replay, episode, t, tie=0.01)
 
 
 def expected(epsilon: Any, spared: bool, replay: Replay, episode: Episode, t: int) -> list[float]:

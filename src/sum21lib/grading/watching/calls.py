@@ -31,6 +31,7 @@ class Played(NamedTuple):
 class Call(NamedTuple):
     played: Played | None
     """If the call has Gymnasium's form."""
+    action: Any
     before: Fields
     after: Fields
     """For a student's own game: all that its arguments held, and then those and its result."""

@@ -10,13 +10,13 @@ from typing import Any
 from sum21lib.grading.watching.variables import EPSILONS, REWARDS
 
 _STEPS = (
-    r"step|advance|play|move|transition|simulat|interact|(take|do|execute|perform|apply|make)_?act"
-    r"|^(act|env|environment|game|easy_?21)$"
+    r"step|advance|play|move|transition|simulat|interact|feedback|(take|do|execute|perform|apply|make)_?act"
+    r"|^(act|game|easy_?21)$|(^|_)env(ironment)?$"
 )
 _NOT_STEPS = r"size|rate|alpha|count|display|replay|print|plot|^log"
 _ACTIONS = r"a|act|a_\w+|\w*action\w*|move|choice|decision|hit|stick"
 _STATES = r"s|st|\w*state|obs\w*"
-_OF_A_LEARNER = r"r|\w*rew\w*|q|q_\w+|policy|agent|\w*episodes"
+_OF_A_LEARNER = r"r|\w*rew\w*|q[ab12]?|q_\w+|policy|agent|\w*episodes"
 
 
 def parameters(code: CodeType) -> tuple[str, ...]:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Step
 from sum21lib.grading.watching.atoms import Path, parts
-from sum21lib.grading.watching.calls import Played, Sum21Fields, with_time_limit
+from sum21lib.grading.watching.calls import Call, Played, Sum21Fields, with_time_limit
 from sum21lib.grading.watching.layouts import ACTION, HALF, Layout, Pair, Sample, find_layout
+from sum21lib.grading.watching.own_games import ResultFields
 from sum21lib.grading.watching.runs import Gap, WatchedRun
 from sum21lib.grading.watching.tables import Entries
 from sum21lib.grading.watching.variables import Place
@@ -29,7 +30,7 @@ class Play(NamedTuple):
     parts: Callable[[Any], Path] = parts
     """All that a table may be indexed by, for a state."""
     is_sure: bool = True
-    """False if the game marks no end, and pays when a right one would not."""
+    """False if the game marks no end, and its play leaves some ends in doubt."""
 
 
 class Interpretation(NamedTuple):
@@ -42,16 +43,9 @@ class Interpretation(NamedTuple):
 
 
 def plays(run: WatchedRun) -> Iterator[Play]:
-    """As Gymnasium's, and as a student's own Sum21, the likelier first."""
+    """As any game, and as a student's own Sum21, the likelier first."""
     calls = [gap.call for gap in run.stretch.gaps]
-    steps = [call.played for call in calls if call.played and call.played.state is not None]
-    usual = []
-    if steps and len(steps) == len(calls) and len({len(parts(step.state)) for step in steps}) == 1:
-        count = getattr(getattr(run.game, "action_space", None), "n", 0)
-        actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
-        actions = range(count) if {*actions} <= {*range(count)} else actions
-        steps = with_time_limit(steps) if calls[0].before else steps
-        usual = [Play(steps, actions, [*map(str, actions)])]
+    usual = [*_in_any_game(run, calls)]
     with suppress(LookupError):
         fields = Sum21Fields(calls)
         steps = fields.read(calls)
@@ -64,6 +58,22 @@ def plays(run: WatchedRun) -> Iterator[Play]:
         sure = bool(fields.flag) or all(step.reward < 0 for step in hits)
         yield Play(steps, actions, names, is_sure=sure)
     yield from usual
+
+
+def _in_any_game(run: WatchedRun, calls: list[Call]) -> Iterator[Play]:
+    """In Gymnasium's form, unless the play shows that a game of the student's has another."""
+    steps = [call.played for call in calls if call.played and call.played.state is not None]
+    is_sure = True
+    with suppress(LookupError):
+        fields = ResultFields(calls)
+        if fields.part != 0 or len(steps) < len(calls):
+            steps, is_sure = fields.read(calls)
+    if steps and len(steps) == len(calls) and len({len(parts(step.state)) for step in steps}) == 1:
+        count = getattr(getattr(run.game, "action_space", None), "n", 0)
+        actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
+        actions = range(count) if {*actions} <= {*range(count)} else actions
+        steps = with_time_limit(steps) if calls[0].before else steps
+        yield Play(steps, actions, [*map(str, actions)], is_sure=is_sure)
 
 
 def interpretations(
@@ -85,6 +95,7 @@ def interpretations(
         layout = samples and find_layout(samples, {*pairs}, play.actions)
         if layout and (len(group) == 1 or layout.indices[0].uses & {HALF, ACTION}):
             record = _record(play, layout, stretch.gaps, first, changes)
+            record.from_the_start = stretch.from_the_start
             if not stretch.from_the_start and len(record.episodes) > 1:
                 _drop_first_episode(record)
             record.name = " and ".join(_short_name(run.names[place]) for place in group)

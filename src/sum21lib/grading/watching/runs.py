@@ -245,7 +245,11 @@ class WatchedRun:
     def resume(self, frames: Frames) -> None:
         """After the steps of another run, which may have changed the same table."""
         self.frames, self.began = frames, process_time() - self.seconds
-        if any(self._read().values()):
+        changed = {place for place, changes in self._read().items() if changes}
+        own = self.learned(self._stretches[-1])
+        if own and changed.isdisjoint(own):  # Two learners may take turns, an episode each.
+            self.tables = {p: table for p, table in self.tables.items() if p not in changed}
+        elif changed:
             self._start_again()
 
     def add(self, call: Call) -> None:

@@ -168,7 +168,7 @@ class Watcher:
                 if getattr(owner, "truncated", None) is True and not is_own:
                     played = played._replace(terminated=False)
                 self._states[id(owner)] = played.after, False
-            run.add(Call(played, before, held(result=result)))
+            run.add(Call(played, plain(action), before, held(result=result)))
             self._is_open = True
 
         return self._until_return(frame, on_return)
