@@ -95,11 +95,15 @@ def _check_file(script: Script, request: Request) -> HomeworkCheck:
             refusals.append(str(error))
     if checked := [each for each in called if each.verdict != UNCHECKED]:
         return HomeworkCheck(checked)
+    runs = script.watcher.runs.values()
+    steps = sum(run.steps for run in runs)
     if reasons := troubles or found.notes:
         why = reasons[0]
     elif parameters and refusals and not called:
         why = refusals[0]
-    elif steps := sum(run.steps for run in script.watcher.runs.values()):
+    elif steps and all(run.met_no_reward for run in runs):
+        why = f"it met no reward in the {steps:,} steps that were watched"
+    elif steps:
         why = f"no table changed in {steps:,} steps. Name the table's variable with --table"
     else:
         why = "no step of a game was seen. Name the function that plays one step with --step"

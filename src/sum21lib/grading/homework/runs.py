@@ -71,6 +71,8 @@ def _obstacle(run: WatchedRun, places: Sequence[Place]) -> str | None:
         return "no table of values was found. Name its variable with --table"
     if run.is_shared:
         return "one loop updates several tables in turn. Train one agent at a time"
+    if not places and run.met_no_reward:
+        return f"it met no reward in the {run.steps:,} steps that were watched"
     return None if places else f"its table never changed in {run.steps:,} steps"
 
 

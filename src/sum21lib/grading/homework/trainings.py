@@ -53,7 +53,9 @@ class Training:
         others = [name for name in origin.functions if not re.search(_SAYS_NOTHING, name.lower())]
         self.name = next(iter(telling or others), "the loop")
         self.who = f"{self.name} at {origin.functions.get(self.name, origin.place)}"
-        self.agent = self.name.partition(".")[0] if "." in self.name else self.who
+        kind, _, function = self.name.rpartition(".")
+        self.agent = kind if kind and not styles.hinted(function) else self.who
+        """Its class, unless the function's own name says that it learns."""
         self.words = "\n".join([*names, *origin.clues])
         self.holder = run.holders.get(places[0], "") if places else ""
 

@@ -130,6 +130,10 @@ class WatchedRun:
         return bool(self.calls and self.calls[0].before)
 
     @property
+    def met_no_reward(self) -> bool:
+        return all(call.played and not call.played.reward for call in self.calls)
+
+    @property
     def looks_ahead(self) -> bool:
         """Whether it declares a λ above 0 or an n above 1, without which some mistakes hide."""
         if "lam" in self.declared:
