@@ -369,3 +369,32 @@ for episode in range(60):
     sarsa(Q1)
     expected_sarsa(Q2)
 """
+
+NAMED_MOVES = """
+import random
+import numpy as np
+
+MOVES = {{"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}}
+NAMES = list(MOVES)
+
+def step(state, action):
+    after = tuple(min(max(x + d, 0), 2) for x, d in zip(state, MOVES[action]))
+    return after, 10 if after == (2, 2) else -1, after == (2, 2)
+
+Q = np.zeros((3, 3, 4))
+for episode in range(200):
+    s, a, played = (0, 0), random.randrange(4), []
+    for _ in range(10):
+        t, r, done = step(s, NAMES[a])
+        b = random.randrange(4)
+        played.append((s, a, r))
+        if {online}:
+            Q[s][a] += 0.1 * (r + 0.9 * Q[t][b] - Q[s][a])
+        s, a = t, b
+        if done:
+            break
+    G = 0
+    for s, a, r in [] if {online} else reversed(played):
+        G = r + 0.9 * G
+        Q[s][a] += 0.1 * (G - Q[s][a])
+"""

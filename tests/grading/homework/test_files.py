@@ -186,6 +186,19 @@ def test_a_wrong_target_fails_in_a_game_without_a_flag(tmp_path):
     assert "argmax" in run.likely_mistakes[0]
 
 
+@pytest.mark.parametrize(("online", "method"), [(True, "td0"), (False, "monte-carlo")])
+def test_actions_have_names_and_episodes_are_cut_short_at_the_start(tmp_path, online, method):
+    [run] = check_homework(written(tmp_path, examples.NAMED_MOVES.format(online=online))).runs
+    assert (run.verdict, run.method) == ("passed", method)
+
+
+def test_a_module_of_a_package_may_import_its_neighbours(tmp_path):
+    (folder := tmp_path / "agents").mkdir()
+    written(tmp_path, "GAMMA = 0.8", "config.py")
+    text = "from ..config import GAMMA" + examples.SHORT.replace("0.9", "GAMMA")
+    assert check_homework(written(folder, text)).runs[0].parameters["gamma"] == 0.8
+
+
 def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
     rule = rule_of("backward_sarsa").replace("def backward_sarsa", "def mine")
     cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]

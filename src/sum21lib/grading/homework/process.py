@@ -93,7 +93,9 @@ def _check_file(script: Script, request: Request) -> HomeworkCheck:
             called.append(_check_one(learner, script.module, request))
         except InputError as error:  # It may be a helper that only looks like a learner.
             refusals.append(str(error))
-    if checked := [each for each in called if each.verdict != UNCHECKED]:
+    verdicts = [each for each in called if each.verdict != UNCHECKED]
+    # A name such as q_learning is no helper's, so the reason for no verdict is worth giving.
+    if checked := verdicts or [each for each in called if each.method and not troubles]:
         return HomeworkCheck(checked)
     runs = script.watcher.runs.values()
     steps = sum(run.steps for run in runs)

@@ -13,7 +13,7 @@ from typing import Any
 
 MAX_ENTRIES, LARGEST_FILE, MAX_BYTES = 5_000, 30_000_000, 200_000_000
 """The file may lie among all of someone's downloads, so the copy goes only so far."""
-CLIMBS = r"""['"]\.\.[/\\'"]|\.parents?\b|dirname\(.*dirname|pardir"""
+CLIMBS = r"""['"]\.\.[/\\'"]|\.parents?\b|dirname\(.*dirname|pardir|from \."""
 """Code that looks in the folders above its own, which are then copied too."""
 NOT_COPIED = ("__pycache__", "node_modules", "venv", "site-packages")
 _WRITING = os.O_WRONLY | os.O_RDWR

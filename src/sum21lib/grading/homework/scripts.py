@@ -7,6 +7,7 @@ import ast
 import builtins
 import json
 import linecache
+import re
 import runpy
 import shlex
 import signal
@@ -41,6 +42,10 @@ class Script:
         self.file, self.watcher, self.as_main = file, watcher, as_main
         self.module = ModuleType("__main__" if as_main else file.stem)
         self.module.__file__, sys.modules[self.module.__name__] = str(file), self.module
+        if dots := re.findall(rb"(?m)^\s*from (\.+)", file.read_bytes()):  # As by `python -m`.
+            root = file.parents[len(max(dots))]
+            self.module.__package__ = ".".join(file.parent.relative_to(root).parts)
+            sys.path.append(str(root))
         self.troubles: list[str] = []
         self._is_running, self._end = False, perf_counter() + SECONDS
 

@@ -63,6 +63,28 @@ def with_time_limit(steps: list[Played]) -> list[Played]:
     ]
 
 
+def with_hidden_starts(steps: list[Played]) -> list[Played]:
+    """Without a reset, an episode that is cut short just where the next one starts leaves no mark.
+
+    The other episodes that were cut short show the limit.
+    """
+
+    def jumps(t: int) -> bool:
+        return steps[t].begins or steps[t - 1].terminated or steps[t - 1].after != steps[t].state
+
+    firsts = [t for t in range(len(steps)) if not t or jumps(t)]
+    cuts = Counter(end - t for t, end in pairwise(firsts) if not steps[end - 1].terminated)
+    limit, starts = max(cuts, key=cuts.__getitem__, default=0), {steps[t].state for t in firsts}
+    if limit < SHORTEST_LIMIT:
+        return steps
+    spans = pairwise([*firsts, len(steps)])
+    due = {t for first, end in spans for t in range(first + limit, end, limit)}
+    return [
+        step._replace(begins=True) if t in due and step.state in starts else step
+        for t, step in enumerate(steps)
+    ]
+
+
 class Sum21Fields:
     """Where a student's Sum21 keeps the action, the sums and the reward, told by how they behave.
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ Pair = tuple[Path, int]
 """The parts of a state, and the number of an action."""
 ACTION, HALF, ROW, COLUMN = -1, -2, -3, -4
 KEPT, GOOD = 2, 0.9
-MIN_FITTED = 12
+MIN_FITTED, MAX_REORDERED = 12, 10
 WIDTHS = (4, 5, 6, 8, 10, 12)
 
 
@@ -78,9 +78,25 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
     best = max(with_action or layouts, key=lambda each: _score(each, samples, played), default=None)
     if best is None:
         return None
+    best = _in_its_order(best, len(actions), partial(_score, samples=samples, played=played))
     known = {path for pair in played for path in best.paths(*pair)}
     changed = [path for each in samples for path in each.changed]
     return best if sum(path in known for path in changed) >= GOOD * len(changed) else None
+
+
+def _in_its_order(layout: Layout, actions: int, score: Callable[[Layout], float]) -> Layout:
+    """Actions such as "up" may be numbered in any order. Swap two for as long as that helps."""
+    for k, index in enumerate(layout.indices):
+        if index.uses == {ACTION} and actions <= MAX_REORDERED:
+            options = [layout]
+            for a, b in combinations(range(actions), 2):
+                order = [index.of((), each) for each in range(actions)]
+                order[a], order[b] = order[b], order[a]
+                swapped = index._replace(of=partial(_action, order))
+                options.append(Layout((*layout.indices[:k], swapped, *layout.indices[k + 1 :])))
+            if (best := max(options, key=score)) is not layout:
+                return _in_its_order(best, actions, score)
+    return layout
 
 
 def _score(layout: Layout, samples: list[Sample], played: set[Pair]) -> float:

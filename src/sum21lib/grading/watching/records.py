@@ -10,7 +10,13 @@ from typing import Any, NamedTuple
 
 from sum21lib.grading.learners.record import NOWHERE, Cell, Episode, Record, Step
 from sum21lib.grading.watching.atoms import Path, parts
-from sum21lib.grading.watching.calls import Call, Played, Sum21Fields, with_time_limit
+from sum21lib.grading.watching.calls import (
+    Call,
+    Played,
+    Sum21Fields,
+    with_hidden_starts,
+    with_time_limit,
+)
 from sum21lib.grading.watching.layouts import ACTION, HALF, Layout, Pair, Sample, find_layout
 from sum21lib.grading.watching.own_games import ResultFields
 from sum21lib.grading.watching.runs import Gap, WatchedRun
@@ -72,7 +78,7 @@ def _in_any_game(run: WatchedRun, calls: list[Call]) -> Iterator[Play]:
         count = getattr(getattr(run.game, "action_space", None), "n", 0)
         actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
         actions = range(count) if {*actions} <= {*range(count)} else actions
-        steps = with_time_limit(steps) if calls[0].before else steps
+        steps = with_time_limit(with_hidden_starts(steps)) if calls[0].before else steps
         yield Play(steps, actions, [*map(str, actions)], is_sure=is_sure)
 
 
