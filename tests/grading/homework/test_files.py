@@ -96,6 +96,7 @@ def test_a_method_is_asked_of_the_runs_that_come_nearest_or_else_of_all(tmp_path
         ("import os\nos._exit(3)", "status 3"),
         ("print(1)", "--step"),
         (examples.SHORT.replace("Q[s, a] += ", "x = "), "no table changed"),
+        (examples.NAMED_MOVES.format(online=True).replace("Q[s][a] +=", "Q[s][b] +="), "index"),
         (examples.SHORT.replace("FG", "FH"), "met no reward"),
     ],
 )

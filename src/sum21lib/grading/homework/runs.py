@@ -89,6 +89,12 @@ def _judge(run: WatchedRun, interpretation: Interpretation, claim: Claim) -> Jud
         if not (is_named or (fit and fit.checked > 20)):
             why = f"{record.name} may not be its table of values. Name the table with --table"
             return Judged(claim.unchecked(why))
+        if not record.follows_play:
+            why = (
+                f"most changes of {record.name} are not at the state and action that were played. "
+                "Either an index is wrong, or the check has misread the table"
+            )
+            return Judged(claim.unchecked(why))
     may_be_at_the_end = {*check.likely_mistakes} <= {TIME_LIMIT, PAST_THE_END}
     if check.verdict == FAILED and may_be_at_the_end and not play.is_sure:
         return Judged(claim.unchecked("the check cannot tell where its episodes end"))

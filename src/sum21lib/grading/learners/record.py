@@ -13,6 +13,7 @@ Cell = tuple[int, int]
 """A state and an action, by number. The actions of a second table follow those of the first."""
 NOWHERE = -1
 """In place of a state: one that the game does not show, or an entry that belongs to none."""
+LONGEST_LAG = 20
 
 
 class Step(NamedTuple):
@@ -113,6 +114,22 @@ class Record:
     def is_offline(self) -> bool:
         """Whether the table changes only between episodes."""
         return not any(step.changes for episode in self.episodes for step in episode[:-1])
+
+    @cached_property
+    def follows_play(self) -> bool:
+        """Whether what changes within an episode is mostly the pair of some fixed time before."""
+        changed = [
+            (episode, t, {(s, a % self.width) for s, a in step.changes})
+            for episode in self.episodes
+            for t, step in enumerate(episode[:-1])
+            if step.changes
+        ]
+        lags = {*range(LONGEST_LAG), *(int(n) - 1 for n in self.declared.get("n", ()))}
+        hits = (
+            sum(self.cell(episode[t - lag]) in cells for episode, t, cells in changed if t >= lag)
+            for lag in lags
+        )
+        return max(hits) >= len(changed) / 2
 
     @cached_property
     def idle(self) -> list[bool]:
