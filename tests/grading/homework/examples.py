@@ -398,3 +398,51 @@ for episode in range(200):
         G = r + 0.9 * G
         Q[s][a] += 0.1 * (G - Q[s][a])
 """
+
+MAZE = """
+import random
+
+MOVES = [(-1, 0), (1, 0), (0, -1), (0, 1)]
+
+def p(s, a):
+    return tuple(min(max(x + d, 0), 2) for x, d in zip(s, a))
+
+class Maze:
+    def begin(self):
+        self.row = self.column = self.clock = 0
+
+    def where(self):
+        return self.row, self.column
+
+    def move(self, action):
+        self.row, self.column = p(self.where(), action)
+        self.clock += 1
+        return pay(self.where())
+
+    def transition(self, action):
+        reward = self.move(action)
+        return self.where(), reward, self.where() == (2, 2)
+
+def pay(s):
+    return 10 if s == (2, 2) else -1
+
+maze = Maze()
+squares = [(row, column) for row in range(3) for column in range(3)]
+V = dict.fromkeys(squares, 0)
+for seed in range(3):
+    Q = {{(s, a): random.random() * (s != (2, 2)) for s in squares for a in MOVES}}
+    for episode in range(12):
+        maze.begin()
+        s = 0, 0
+        while s != (2, 2):
+            a = random.choice(MOVES)
+            {step}
+            Q[s, a] += 0.5 * (r + 0.9 * max(Q[t, b] for b in MOVES) - Q[s, a])
+            s = t
+for sweep in range(20):
+    for s in squares:
+        best = -99
+        for a in MOVES:
+            best = max(best, pay(t := p(s, a)) + 0.9 * V[t])
+        V[s] = best
+"""

@@ -200,6 +200,19 @@ def test_a_module_of_a_package_may_import_its_neighbours(tmp_path):
     assert check_homework(written(folder, text)).runs[0].parameters["gamma"] == 0.8
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "t = p(s, a); r = pay(t)",
+        "r = maze.move(a); t = maze.where()",
+        "t, r, _ = maze.transition(a)",
+    ],
+)
+def test_a_game_need_not_return_its_state_or_its_reward_or_have_a_reset(tmp_path, step):
+    [run] = check_homework(written(tmp_path, examples.MAZE.format(step=step))).runs
+    assert (run.verdict, run.method) == ("passed", "q-learning")
+
+
 def test_a_rule_with_a_loop_is_compiled_though_another_cell_imports_method(tmp_path):
     rule = rule_of("backward_sarsa").replace("def backward_sarsa", "def mine")
     cells = ["from sum21lib import Traces, method\nfrom sum21lib.control.rules import td0", rule]

@@ -95,7 +95,8 @@ def _check_file(script: Script, request: Request) -> HomeworkCheck:
             refusals.append(str(error))
     verdicts = [each for each in called if each.verdict != UNCHECKED]
     # A name such as q_learning is no helper's, so the reason for no verdict is worth giving.
-    if checked := verdicts or [each for each in called if each.method and not troubles]:
+    named = [each for each in called if hinted(each.statement.partition(":")[0]) and not troubles]
+    if checked := verdicts or named:
         return HomeworkCheck(checked)
     runs = script.watcher.runs.values()
     steps = sum(run.steps for run in runs)

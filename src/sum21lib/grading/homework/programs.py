@@ -9,7 +9,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from sum21lib.grading.homework.trainings import Origin
-from sum21lib.grading.watching.functions import may_be_a_step
+from sum21lib.grading.watching.functions import may_be_a_step, takes_state_and_action
 from sum21lib.grading.watching.loops import LoopBreaker
 from sum21lib.grading.watching.runs import Frames, WatchedRun
 from sum21lib.grading.watching.watcher import FOREIGN, OTHER, RESET, STEP, Watcher
@@ -60,6 +60,9 @@ class ProgramWatcher(Watcher):
         if may_be_a_step(code) if own else code.co_name == "step":
             return STEP
         return OTHER if own else FOREIGN
+
+    def may_play(self, code: CodeType) -> bool:
+        return not self._step and takes_state_and_action(code)
 
     def is_game(self, frame: FrameType, owner: Any) -> bool:
         is_reset = frame.f_code.co_name == "reset"

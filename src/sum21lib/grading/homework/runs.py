@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sum21lib.grading.learners import evidence, styles
@@ -96,8 +97,9 @@ def _judge(run: WatchedRun, interpretation: Interpretation, claim: Claim) -> Jud
             )
             return Judged(claim.unchecked(why))
     may_be_at_the_end = {*check.likely_mistakes} <= {TIME_LIMIT, PAST_THE_END}
-    if check.verdict == FAILED and may_be_at_the_end and not play.is_sure:
-        return Judged(claim.unchecked("the check cannot tell where its episodes end"))
+    if check.verdict == FAILED and may_be_at_the_end and play.guess:
+        why = f"an update looks wrong, but the check had to guess {play.guess}"
+        return Judged(replace(claim.unchecked(why), evidence=check.evidence))
     return Judged(check, fit, interpretation)
 
 

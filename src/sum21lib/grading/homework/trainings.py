@@ -1,8 +1,9 @@
 """Tell from the names around a run what to call it, and whether it trains a table at all."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,9 +69,11 @@ class Training:
     def is_meant_to_learn(self) -> bool:
         """Play that changes no table is evaluation, unless its name says that it should."""
         run = self.run
+        if self._sweeps:
+            return False
         # Between two evaluations of a grid search, the table changes once.
         is_still = max(run.stretch.changing.values(), default=0) < MIN_CHANGES
-        if is_still and run.follows_training and not run.error:
+        if (is_still or run.steps < MIN_STEPS) and run.follows_training and not run.error:
             return False
         if any(holds_values(run.names[place]) for place in self.places):
             return True
@@ -81,6 +84,18 @@ class Training:
         if evaluates or (run.steps < MIN_STEPS and not run.error):
             return False
         return bool(run.stretch.changes or styles.hinted(self.name) or (run.error and run.tables))
+
+    @property
+    def _sweeps(self) -> bool:
+        """Whether it tries each action in turn from one state, as a planner does."""
+        calls = self.run.calls[: 10 * MIN_STEPS]
+        again = Counter(
+            (one.action, other.action)
+            for one, other in pairwise(calls)
+            if one.given is not None and one.given == other.given and one.action != other.action
+        )
+        in_one_order = len(again) == len({first for first, _ in again})
+        return in_one_order and again.total() > 0.45 * len(calls)
 
 
 def trainings_in(run: WatchedRun, origin: Origin) -> list[Training]:

@@ -31,7 +31,11 @@ class Played(NamedTuple):
 class Call(NamedTuple):
     played: Played | None
     """If the call has Gymnasium's form."""
+    given: Any
+    """The state that it was called with, if any."""
     action: Any
+    acts_by: str
+    """The name of the action's parameter."""
     before: Fields
     after: Fields
     """For a student's own game: all that its arguments held, and then those and its result."""

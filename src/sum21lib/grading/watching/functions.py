@@ -10,12 +10,12 @@ from typing import Any
 from sum21lib.grading.watching.variables import EPSILONS, REWARDS
 
 _STEPS = (
-    r"step|advance|play|move|transition|simulat|interact|feedback|(take|do|execute|perform|apply|make)_?act"
+    r"step|advance|play|move|walk|transition|simulat|interact|feedback|(take|do|execute|perform|apply|make)_?act"
     r"|^(act|game|easy_?21)$|(^|_)env(ironment)?$"
 )
 _NOT_STEPS = r"size|rate|alpha|count|display|replay|print|plot|^log"
 _ACTIONS = r"a|act|a_\w+|\w*action\w*|move|choice|decision|hit|stick"
-_STATES = r"s|st|\w*state|obs\w*"
+_STATES = r"s|st|s_\w+|pos|position|\w*state|obs\w*"
 _OF_A_LEARNER = r"r|\w*rew\w*|q[ab12]?|q_\w+|policy|agent|\w*episodes"
 
 
@@ -54,6 +54,17 @@ def may_be_a_step(code: CodeType) -> bool:
     unnamed = name == "step" and not all(re.fullmatch(f"{_STATES}|env", each) for each in names)
     takes_action = unnamed or any(re.fullmatch(_ACTIONS, each) for each in names)
     return takes_action and not any(re.fullmatch(_OF_A_LEARNER, each) for each in names)
+
+
+def takes_state_and_action(code: CodeType) -> bool:
+    names = [name.lower() for name in parameters(code) if name != "self"]
+    if code.co_flags & inspect.CO_GENERATOR or any(re.fullmatch(_OF_A_LEARNER, x) for x in names):
+        return False
+    return all(any(re.fullmatch(kind, name) for name in names) for kind in (_STATES, _ACTIONS))
+
+
+def action_parameter(arguments: dict[str, Any]) -> str:
+    return _roles(tuple(arguments))[1]
 
 
 def state_and_action(arguments: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:

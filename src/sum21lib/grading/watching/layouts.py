@@ -64,9 +64,13 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
     for k in range(length):
         column = [each._replace(changed=[(path[k],) for path in each.changed]) for each in samples]
         values = sorted({path[0] for each in column for path in each.changed}, key=repr)
-        found = [*_for_actions(values, actions)]
+        alone = partial(_score, samples=column, played=played)
+        found = [
+            _in_its_order(Layout((index,)), len(actions), alone).indices[0]
+            for index in _for_actions(values, actions)
+        ]
         for some in (_for_states(values, column, played), _for_squares(played)):
-            ranked = sorted(some, key=lambda index: -_score(Layout((index,)), column, played))
+            ranked = sorted(some, key=lambda index: -alone(Layout((index,))))
             found += ranked[:KEPT]
         if len(values) == 2:
             found.append(Index(partial(_always, tuple(values)), frozenset([HALF])))

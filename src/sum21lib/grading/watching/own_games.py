@@ -1,66 +1,87 @@
-"""Read a student's own game whose step returns the state, the reward and `done` in any order."""
+"""Find the state, the reward and the end in a student's own game, by how they behave."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, product
 from typing import Any
 
 from sum21lib.grading.watching.atoms import Path
 from sum21lib.grading.watching.calls import SAMPLE, Call, Fields, Played
 
-MIN_CARRIED = 10
+MIN_CARRIED, MIN_STATES = 10, 3
+PLAIN_NAMES = ("r", "reward", "rew")
+
+Variables = Sequence[Mapping[str, Sequence[float]]]
+"""After each step, the values of the learner's variables that may hold a reward."""
 
 
-class ResultFields:
+class OwnGame:
     """The next state is the part of the result that the next call starts from.
 
-    `part` is its place in the result. Without a flag, an episode has ended in a state from which
-    play never goes on.
+    Failing that, it is what a step changes in the game. Without a flag, an episode has ended in a
+    state from which play never goes on.
     """
 
     def __init__(self, calls: Sequence[Call]) -> None:
-        sample, parts = calls[:SAMPLE], defaultdict[Any, list[Path]](list)
-        shapes = Counter(tuple(p for p in call.after if _is_a_result(p)) for call in sample)
-        for path in max(shapes, key=shapes.__getitem__, default=()):
-            parts[path[1]].append(path)
-        values = {k: {_read(call.after, paths) for call in sample} for k, paths in parts.items()}
-        sources = {k: [_source(path, sample) for path in paths] for k, paths in parts.items()}
+        self.calls, sample = calls, calls[:SAMPLE]
+        shapes = Counter(tuple(filter(_is_a_result, call.after)) for call in sample)
+        result = max(shapes, key=shapes.__getitem__, default=())
+        parts = defaultdict[Path, list[Path]](list)
+        for path in result:
+            parts[path[:2]].append(path)
+        sources = {path: _source(path, sample) for path in result}
 
-        def carried(k: Any) -> list[Any]:
-            pairs = [(_read(a.after, parts[k]), b.before) for a, b in pairwise(sample)]
-            return [after for after, before in pairs if after == _read(before, sources[k])]
+        def variety(after: Sequence[Path]) -> int:
+            before = [sources[path] for path in after]
+            pairs = [(_read(a.after, after), _read(b.before, before)) for a, b in pairwise(sample)]
+            carried = [one for one, other in pairs if one == other]
+            varies = len({one for one, _ in pairs}) >= MIN_STATES
+            return len({*carried}) if varies and len(carried) >= MIN_CARRIED else 0
 
-        varieties = {k: len({*each}) for k in parts if len(each := carried(k)) >= MIN_CARRIED}
-        self.part = max(varieties, key=varieties.__getitem__, default=None)
-        others = [k for k in parts if k != self.part and len(parts[k]) == 1]
-        flags = [k for k in others if {*map(type, values[k])} == {bool}]
-        numbers = [k for k in others if {*map(type, values[k])} <= {int, float}]
-        flags = flags or [k for k in numbers[1:] if values[k] <= {0, 1}]
-        if self.part is None or len(values[self.part]) < 3 or not numbers:
+        # A result such as (row, column) is a state as a whole.
+        self.after = max([*parts.values(), [*result]], key=variety)
+        kept = _kept_state(sample, result)
+        # A reward too may now and then equal something that the next call starts from.
+        self.is_returned = bool(self.after) and variety(self.after) >= (MIN_STATES if kept else 1)
+        if self.is_returned:
+            self.before = [sources[path] for path in self.after]
+        else:
+            self.before = self.after = kept
+        if len({_read(call.after, self.after) for call in sample}) < MIN_STATES:
             raise LookupError
-        self.state, self.after = sources[self.part], parts[self.part]
-        self.reward, self.flag = parts[numbers[0]], parts[flags[0]] if flags else None
+        others = [path for path, *more in parts.values() if not more and path not in self.after]
+        values = {path: {call.after.get(path) for call in sample} for path in others}
+        numbers = [path for path in others if {*map(type, values[path])} <= {int, float}]
+        flags = [path for path in others if {*map(type, values[path])} == {bool}]
+        flags += [path for path in numbers[1:] if values[path] <= {0, 1}]
+        self.reward, self.flag = numbers[:1], flags[:1]
 
-    def read(self, calls: Sequence[Call]) -> tuple[list[Played], bool]:
-        """The steps, and whether it is sure which of them end the game."""
-        states = [_read(call.before, self.state) for call in calls]
-        afters = [_read(call.after, self.after) for call in calls]
+    def states(self) -> list[Any]:
+        return [_read(call.before, self.before) for call in self.calls]
+
+    def read(self, variables: Variables) -> tuple[list[Played], str]:
+        """The steps, and what about them is a guess, if anything."""
+        states, afters = self.states(), [_read(call.after, self.after) for call in self.calls]
+        moves = [*zip(states, (call.action for call in self.calls), afters, strict=True)]
+        guess = "" if self.is_returned else "which of the game's attributes are its state"
+        if self.reward:
+            rewards = [float(_read(call.after, self.reward) or 0) for call in self.calls]
+        else:
+            rewards, guess = _learners_rewards(moves, variables), "which variable is the reward"
         # A state that was reached once may be where a time limit fell.
         last = {state for state, n in Counter(afters).items() if n > 1} - {*states} | {None}
-        steps, is_sure, begins = [], True, True
-        for call, after, (state, following) in zip(
-            calls, afters, pairwise([*states, None]), strict=True
-        ):
-            ended = bool(_read(call.after, self.flag)) if self.flag else after in last
-            reward = float(_read(call.after, self.reward) or 0)
-            steps.append(Played(state, call.action, reward, after, ended, begins))
-            begins = ended or following != after
-            is_sure &= bool(self.flag) or ended or following in (after, None)
-        return steps, is_sure
+        steps, begins = [], True
+        for t, (state, action, after) in enumerate(moves):
+            ended = bool(_read(self.calls[t].after, self.flag)) if self.flag else after in last
+            steps.append(Played(state, action, rewards[t], after, ended, begins))
+            begins = ended or states[t + 1 : t + 2] not in ([after], [])
+            if begins and not (ended or self.flag):
+                guess = guess or "where its episodes end"
+        return steps, guess
 
 
 def _is_a_result(path: Path) -> bool:
-    return len(path) > 1 and path[0] == "result" and sum not in path
+    return path[0] == "result" and sum not in path
 
 
 def _read(fields: Fields, paths: Sequence[Path]) -> Any:
@@ -72,11 +93,50 @@ def _read(fields: Fields, paths: Sequence[Path]) -> Any:
 
 def _source(result: Path, calls: Sequence[Call]) -> Path:
     """The argument or attribute that most often holds what the call before returned there."""
-    acting = [p for p in calls[0].before if all(x.before.get(p) == x.action for x in calls)]
+    fixed = {path for path in calls[0].before if not _varies(path, calls)}
     same = Counter(
         path
         for call, following in pairwise(calls)
         for path, value in following.before.items()
-        if value == call.after.get(result) and path not in acting
+        if value == call.after.get(result) and path not in fixed and path[0] != call.acts_by
     )
     return max(same, key=same.__getitem__, default=())
+
+
+def _varies(path: Path, calls: Sequence[Call]) -> bool:
+    return any(call.before.get(path) != calls[0].before[path] for call in calls)
+
+
+def _kept_state(calls: Sequence[Call], result: Sequence[Path]) -> list[Path]:
+    """The attributes that steps change, but for clocks, totals and copies of the last step."""
+    paths = [p for p in calls[0].before if sum not in p and all(p in x.after for x in calls)]
+    moving = [p for p in paths if any(x.before.get(p) != x.after[p] for x in calls)]
+
+    def is_state(path: Path) -> bool:
+        old, new = [x.before.get(path) for x in calls], [x.after[path] for x in calls]
+        earlier = [[x.before.get(other) for x in calls] for other in moving if other != path]
+        returned = [[x.after.get(other) for x in calls] for other in result]
+        if new in (*earlier, *returned, [x.action for x in calls]):
+            return False
+        if not all(type(value) in (int, float) for value in (*old, *new)):
+            return True
+        rises = [round(b - a, 6) for a, b in zip(old, new, strict=True)]
+        return len({*rises}) > 1 and rises not in returned
+
+    return [*filter(is_state, moving)]
+
+
+def _learners_rewards(moves: Sequence[Any], variables: Variables) -> list[float]:
+    """Of the variables that follow from each move, the one that is most plainly the reward."""
+    found = []
+    # A reward that is worked out before the step is seen after the step before.
+    for name, early in product(variables[0].keys() - {"epsilon"}, (0, 1)):
+        if all(name in each for each in variables):
+            pairs = {*zip(moves[early:], (each[name][-1] for each in variables), strict=False)}
+            if len(paid := dict(pairs)) == len(pairs):
+                is_plain = name.rpartition(" ")[2].lower() in PLAIN_NAMES
+                rewards = [paid.get(move, 0.0) for move in moves]
+                found.append((is_plain, len({*rewards}), -early, name, rewards))
+    if not found:
+        raise LookupError
+    return max(found)[-1]

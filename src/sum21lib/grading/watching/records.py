@@ -18,7 +18,7 @@ from sum21lib.grading.watching.calls import (
     with_time_limit,
 )
 from sum21lib.grading.watching.layouts import ACTION, HALF, Layout, Pair, Sample, find_layout
-from sum21lib.grading.watching.own_games import ResultFields
+from sum21lib.grading.watching.own_games import OwnGame
 from sum21lib.grading.watching.runs import Gap, WatchedRun
 from sum21lib.grading.watching.tables import Entries
 from sum21lib.grading.watching.variables import Place
@@ -35,8 +35,8 @@ class Play(NamedTuple):
     action_names: Sequence[str]
     parts: Callable[[Any], Path] = parts
     """All that a table may be indexed by, for a state."""
-    is_sure: bool = True
-    """False if the game marks no end, and its play leaves some ends in doubt."""
+    guess: str = ""
+    """What the calls leave in doubt, such as "where its episodes end"."""
 
 
 class Interpretation(NamedTuple):
@@ -62,24 +62,39 @@ def plays(run: WatchedRun) -> Iterator[Play]:
             yield from usual
         hits = [step for step in steps[:-1] if step.action == fields.hit and step.terminated]
         sure = bool(fields.flag) or all(step.reward < 0 for step in hits)
-        yield Play(steps, actions, names, is_sure=sure)
+        yield Play(steps, actions, names, guess="" if sure else "where its episodes end")
     yield from usual
 
 
 def _in_any_game(run: WatchedRun, calls: list[Call]) -> Iterator[Play]:
     """In Gymnasium's form, unless the play shows that a game of the student's has another."""
     steps = [call.played for call in calls if call.played and call.played.state is not None]
-    is_sure = True
+    guess = ""
     with suppress(LookupError):
-        fields = ResultFields(calls)
-        if fields.part != 0 or len(steps) < len(calls):
-            steps, is_sure = fields.read(calls)
+        game = OwnGame(calls)
+        is_usual = game.is_returned and game.after[0][:2] == ("result", 0)
+        if not (is_usual and all(call.played for call in calls)):
+            if game.is_returned or len(steps) < len(calls):
+                steps, guess = game.read([gap.variables for gap in run.stretch.gaps])
+        elif _agree(played := [call.played for call in calls if call.played], game.states()):
+            pairs = zip(played, game.states(), strict=True)
+            steps = [step._replace(state=state) for step, state in pairs]
     if steps and len(steps) == len(calls) and len({len(parts(step.state)) for step in steps}) == 1:
         count = getattr(getattr(run.game, "action_space", None), "n", 0)
         actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
         actions = range(count) if {*actions} <= {*range(count)} else actions
         steps = with_time_limit(with_hidden_starts(steps)) if calls[0].before else steps
-        yield Play(steps, actions, [*map(str, actions)], is_sure=is_sure)
+        yield Play(steps, actions, [*map(str, actions)], guess=guess)
+
+
+def _agree(steps: list[Played], states: list[Any]) -> bool:
+    """The game itself knows where it stands, whichever function has reset it."""
+    known = [
+        step.state == state
+        for step, state in zip(steps, states, strict=True)
+        if step.state is not None
+    ]
+    return sum(known) >= 0.9 * len(known)
 
 
 def interpretations(
@@ -94,6 +109,7 @@ def interpretations(
     for group in groups:
         tables = [stretch.first, *(gap.changes for gap in stretch.gaps)]
         first, *changes = _without_counts([_joined(group, each) for each in tables])
+        first, *changes = _with_whole_actions([first, *changes], play.actions)
         numbers = {action: a for a, action in enumerate(play.actions)}
         known = {state: play.parts(state) for state in {step.state for step in play.steps}}
         pairs = [(known[step.state], numbers[step.action]) for step in play.steps]
@@ -117,6 +133,14 @@ def _joined(group: tuple[Place, ...], tables: dict[Place, Entries]) -> Entries:
         for half, place in enumerate(group)
         for path, value in tables.get(place, {}).items()
     }
+
+
+def _with_whole_actions(tables: list[Entries], actions: Sequence[Any]) -> list[Entries]:
+    """An action such as (0, −1) takes up the last places of a key, but is one index."""
+    size = len(actions[0]) if isinstance(actions[0], tuple) else 0
+    if not size or any(path[-size:] not in actions for each in tables[1:] for path in each):
+        return tables
+    return [{(*path[:-size], path[-size:]): x for path, x in each.items()} for each in tables]
 
 
 def only_counts(run: WatchedRun, place: Place) -> bool:

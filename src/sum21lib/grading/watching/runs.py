@@ -34,7 +34,7 @@ STEPS, CHANGES, ENDS = 2000, 1000, 5
 """A run has shown enough after so many steps, changed entries and finished episodes."""
 SECONDS, LONGEST_SECONDS = 2.0, 10.0
 """Of the processor, so that a busy machine sees as much of a run."""
-IDLE_STEPS, IDLE_EPISODES = 300, 30
+IDLE_STEPS, IDLE_EPISODES, STEPS_TO_A_REWARD = 300, 30, 5_000
 
 
 class Gap(NamedTuple):
@@ -108,7 +108,7 @@ class WatchedRun:
         """Whether several agents take turns in it, each with its own table."""
         self._held: list[Any] = []
         self._at_the_end: dict[Place, Any] | None = None
-        self._was_remade = False
+        self._was_remade = self._is_steady = False
         self._is_named: dict[Place, bool] = {}
         self._stretches: list[Stretch] = []
         self._paid, self._traced = False, defaultdict[Any, float](float)
@@ -192,8 +192,10 @@ class WatchedRun:
 
     def _is_idle(self) -> bool:
         """Training may go long without a reward, and Monte Carlo without an episode's end."""
-        if self.calls and (not self.tables or not self.calls[0].played or self.follows_training):
+        if self.calls and (not self.tables or self.follows_training):
             return self.steps > IDLE_STEPS
+        if self.calls and not self.calls[0].played:  # Its rewards are not known yet.
+            return self.steps > (STEPS_TO_A_REWARD if self._named_tables() else IDLE_STEPS)
         return self.paid_episodes >= IDLE_EPISODES or self.seconds > LONGEST_SECONDS
 
     def _look_around(self) -> None:
@@ -301,9 +303,10 @@ class WatchedRun:
         sizes = {place: len(table.entries) for place, table in self.tables.items()}
         changes = {place: each for place, each in self._read().items() if each}
         leading = self._leading(stretch)
-        if leading and self._has_come_back(leading[0].read(self.frames)):
-            self.is_shared = self.has_enough = True
-        if leading and all(self._is_new(p, changes.get(p, {}), sizes[p]) for p in leading):
+        is_another = bool(leading) and self._holds_another(leading[0].read(self.frames))
+        if leading and all(
+            self._is_new(p, changes.get(p, {}), sizes[p], is_another) for p in leading
+        ):
             self._was_remade = True
             self._start_again()
             return
@@ -321,11 +324,16 @@ class WatchedRun:
         elif not stretch.changes and self.steps in (16, 256, 4096):
             self._look_around()  # A table may be made only after the first episode.
 
-    def _has_come_back(self, held: Any) -> bool:
-        """Whether the variable holds its first table again, after it has held another."""
-        if not self._held or held is not self._held[-1]:
-            self._held = [*self._held[:1], held]
-        return len(self._held) > 1 and held is self._held[0]
+    def _holds_another(self, held: Any) -> bool:
+        """Whether the variable holds a new object, and has not done so after every step."""
+        if self._held and held is self._held[-1]:
+            self._is_steady = True
+            return False
+        if self._held and held is self._held[0]:  # Its first table has come back.
+            self.is_shared = self.has_enough = True
+        was_steady, self._is_steady = self._is_steady, False
+        self._held = [*self._held[:1], held]
+        return was_steady
 
     def stop_tracing(self) -> list[str]:
         if not self.lines:
@@ -379,7 +387,7 @@ class WatchedRun:
                 changes.pop(place, None)
         return changes
 
-    def _is_new(self, place: Place, changes: Entries, size: int) -> bool:
+    def _is_new(self, place: Place, changes: Entries, size: int, is_another: bool) -> bool:
         """Whether the table has been made anew, for another seed or setting."""
         stretch, entries = self._stretches[-1], self.tables[place].entries
         first, touched = stretch.first[place], stretch.touched[place]
@@ -387,7 +395,7 @@ class WatchedRun:
             return True
         if len(changes) < max(0.8 * len(touched), 3):
             return False
-        at_random = (
+        at_random = is_another or (
             len(changes) > 0.9 * len(first)
             and len(changes) > len(touched) + SMALLEST
             and len(entries) == size

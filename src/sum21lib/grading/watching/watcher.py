@@ -9,7 +9,9 @@ from typing import Any
 
 from sum21lib.grading.watching.atoms import fields, plain
 from sum21lib.grading.watching.calls import Call, Fields, in_gymnasiums_form
+from sum21lib.grading.watching.chains import Chain
 from sum21lib.grading.watching.functions import (
+    action_parameter,
     arguments_of,
     noted_names,
     state_and_action,
@@ -37,6 +39,9 @@ class Watcher:
         self._floor: FrameType | None = None
         """Frames from this one outwards are not the learner's."""
         self._roles: dict[CodeType, int] = {}
+        self._chains: dict[CodeType, Chain] = {}
+        self._missed = False
+        """Whether the next run began before its step function was recognised."""
         self._sites = Sites()
         self._states: dict[int, tuple[Any, bool]] = {}
         self._shows_its_state: set[int] = set()
@@ -68,6 +73,10 @@ class Watcher:
     def is_game(self, frame: FrameType, owner: Any) -> bool:
         raise NotImplementedError
 
+    def may_play(self, code: CodeType) -> bool:
+        """Whether a function that is no STEP by its name may prove to be one."""
+        return False
+
     def is_learners(self, code: CodeType) -> bool:
         return is_users(code.co_filename)
 
@@ -93,6 +102,8 @@ class Watcher:
             if self.is_game(frame, owner):
                 frame.f_trace_lines = False
                 return (self._on_step if role == STEP else self._on_reset)(frame, owner, arguments)
+        if code in self._chains and self.current is None:
+            return self._follow(frame)
         run = self.current
         if not (self._is_open and run) or run.has_enough:
             return None
@@ -102,10 +113,21 @@ class Watcher:
         frame.f_trace_lines = bool(lines)
         return self._noting(run, lines)
 
+    def _follow(self, frame: FrameType) -> Any:
+        code = frame.f_code
+        on_event = (chain := self._chains[code]).follow(frame)
+        if chain.is_play:
+            self._roles[code], self._missed = STEP, True
+        if chain.is_play or chain.is_hopeless:
+            del self._chains[code]
+        return on_event
+
     def _first_role(self, code: CodeType) -> int:
         role = self.role_of(code)
         if is_users(code.co_filename):
             self._constants.update(dict.fromkeys(constants(code)))
+            if role == OTHER and self.may_play(code):
+                self._chains[code] = Chain()
             if role == OTHER and noted_names(code):
                 return LEARNS
         return role
@@ -153,6 +175,7 @@ class Watcher:
             return dict(fields(result | arguments)) | dict(fields(outside)) if is_own else {}
 
         before = held()
+        move = plain(given) if given else None, plain(action), action_parameter(arguments)
         state, begins = self._states.get(id(owner), (None, True))
         state = plain(given) if given else state
         if id(owner) in self._shows_its_state and not given:  # The learner may have set it.
@@ -167,8 +190,12 @@ class Watcher:
                 played = played._replace(begins=begins and (not given or id(owner) in self._states))
                 if getattr(owner, "truncated", None) is True and not is_own:
                     played = played._replace(terminated=False)
-                self._states[id(owner)] = played.after, False
-            run.add(Call(played, plain(action), before, held(result=result)))
+                # A reset of another name may follow the end, and where it leads is not seen.
+                self._states[id(owner)] = (
+                    None if played.terminated and is_own else played.after,
+                    False,
+                )
+            run.add(Call(played, *move, before, held(result=result)))
             self._is_open = True
 
         return self._until_return(frame, on_return)
@@ -219,6 +246,7 @@ class Watcher:
             previous.close_gap(frames if run is previous else None)
         if run is None or run.has_a_successor(frames):
             run = self.runs[key] = WatchedRun(frames, owner, self._table, self._constants)
+            run.stretch.from_the_start, self._missed = not self._missed, False
             self.on_new(run, frames, key.family)
         elif run is not previous and not run.has_enough:
             run.resume(frames)
