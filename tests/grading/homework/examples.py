@@ -446,3 +446,28 @@ for sweep in range(20):
             best = max(best, pay(t := p(s, a)) + 0.9 * V[t])
         V[s] = best
 """
+
+WALK = """
+import numpy as np
+
+class Walk:
+    def reset(self):
+        self.state = 5
+        return self.state
+    def step(self, action):
+        self.state += 1 if action else -1
+        return self.state, {{0: -1, 10: 1}}.get(self.state, 0), self.state in (0, 10)
+
+def {name}(env, episodes):
+    V = np.zeros(11)
+    for _ in range(episodes):
+        s, done = env.reset(), False
+        while not done:
+            a = int(np.random.rand() < 0.6)
+            t, r, done = env.step(a)
+            rho = 0.5 / (0.6 if a else 0.4)
+            V[s] += 0.01 * rho * (r + V[t] - V[s])
+            s = t
+
+{name}(Walk(), 200)
+"""

@@ -226,3 +226,16 @@ def test_a_file_of_definitions_is_called(tmp_path):
     assert check_homework(f"{file}:learn", "q-learning", env="Taxi-v4")
     with pytest.raises(InputError, match="did you mean 'learn'"):
         check_homework(f"{file}:lern")
+
+
+def test_off_policy_prediction_is_not_blamed(tmp_path):
+    file = written(tmp_path, examples.WALK.format(name="off_policy_td"))
+    [run] = check_homework(file, "sarsa").runs
+    assert run.verdict not in ("passed", "failed")
+    assert "off-policy" in run.summary
+
+
+def test_a_step_size_that_only_rises_is_shown_beside_the_earlier_one(tmp_path):
+    [run] = check_homework(written(tmp_path, examples.WALK.format(name="td")), "sarsa").runs
+    right, made = re.search(r"= (\S+), but it became (\S+)\.$", run.evidence[1]).groups()
+    assert right != made

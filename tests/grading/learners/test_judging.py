@@ -4,6 +4,8 @@ import pytest
 from grading.learners.students import CHOICES, MISTAKES, student
 
 from sum21lib import check_method
+from sum21lib.grading.learners.fitting import follows_a_schedule
+from sum21lib.grading.learners.updates import SINGLE, Update
 
 # The same code finds a twin of each of these. benchmarks/checking.py tries them all.
 LEFT_TO_THE_BENCHMARK = {"first greedy", "one fewer", "never for ε", "no tail"}
@@ -46,3 +48,13 @@ def test_choices_pass_and_are_seen(case):
 def test_a_long_n_is_checked_on_long_episodes():
     result = check_method(student("nstep-sarsa", "one more"), "nstep-sarsa", n=10)
     assert result.verdict == "failed"
+
+
+@pytest.mark.parametrize(("pairs", "follows"), [(1, False), (2, True)])
+def test_step_sizes_follow_a_count_only_if_a_count_was_seen_twice(pairs, follows):
+    sizes = [
+        Update(SINGLE, 0, 0, (s, 0), 0, 1, alpha, 1e-9, counts=(count, count))
+        for s in range(pairs)
+        for count, alpha in enumerate([0.03, 0.07, 0.011, 0.06], 1)
+    ]
+    assert follows_a_schedule(sizes) == follows

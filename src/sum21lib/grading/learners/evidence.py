@@ -67,6 +67,8 @@ def first_wrong(record: Record, right: Fit, mistaken: Fit | None) -> list[str]:
     if _has_about(wrong, usual(wrong)):
         # A wrong update may pass for a small step, so that only the next one shows as a rise.
         odd = [each for each in own or right.sizes if not _has_about(each, usual(each))]
+        if own and not odd:  # Nothing is odd but the rise itself.
+            return wrong_update(record, right.style, wrong, min(each.alpha for each in own))
         wrong = odd[-1] if odd else wrong
     return wrong_update(record, right.style, wrong, usual(wrong))
 
@@ -131,7 +133,7 @@ def _steps(record: Record, number: int, first: int, last: int) -> str:
         f"{_action(record, step.a)} in state {record.states[step.s]}, reward {shown(step.reward)}"
         for step in episode[first : last + 1]
     ]
-    if len(told) > STEPS_SHOWN:
+    if len(told) > STEPS_SHOWN + 1:
         told[STEPS_SHOWN - 2 : -2] = [f"{len(told) - STEPS_SHOWN} more steps"]
     step = episode[last]
     if step.terminated:

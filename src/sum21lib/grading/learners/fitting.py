@@ -24,10 +24,12 @@ from sum21lib.grading.learners.updates import (
     UpdateReader,
 )
 
-NO_STEP, MAX_GUESSES = 1e-7, 10
+NO_STEP, MAX_GUESSES, MOSTLY = 1e-7, 10, 0.75
 MIN_AGREEING = 20
 """Updates of one episode must agree this often before a step size may rise between episodes."""
 SHORTEST_EVALUATION, MIN_INNER = 5, 100
+REWARDS_PER_STEP = 5
+"""Adding this many rewards to a return is about as much work as replaying a step."""
 
 
 @dataclass
@@ -62,7 +64,8 @@ def fit(record: Record, style: Style) -> Fit:
     """It stops at the first update that shows the style to be wrong."""
     reader = UpdateReader(record, style)
     found = _fit(record, reader, Fit(style))
-    found.steps, found.unseen = reader.steps, reader.unseen
+    found.steps = max(reader.steps, reader.replay.rewards_read // REWARDS_PER_STEP)
+    found.unseen = reader.unseen
     return found
 
 
@@ -155,7 +158,8 @@ def _disagreeing(group: Callable[[Update], object], sizes: Sequence[Update]) -> 
         other = first.setdefault(group(update), update)
         if not (update.has(other.alpha) or other.has(update.alpha)):
             return update
-    return None
+    # Where most groups have one update, nothing has been seen to agree.
+    return sizes[-1] if len(first) > MOSTLY * len(sizes) else None
 
 
 def _no_reciprocal(sizes: Sequence[Update]) -> Update | None:

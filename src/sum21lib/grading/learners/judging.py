@@ -18,8 +18,10 @@ from sum21lib.grading.learners.verdicts import FAILED, PASSED, Claim, MethodChec
 from sum21lib.present.words import count
 
 MIN_UPDATES, MIN_BOOTSTRAPPED = 15, 5
-STEPS_TO_NAME, STEPS_TO_START, STEPS_TO_JUDGE = 60_000, 10, 2_000_000
-"""Work, in steps replayed: what a name is worth, what any replay costs, and the limit."""
+STEPS_TO_NAME, STEPS_TO_RENAME = 60_000, 300_000
+"""Work, in steps replayed, that it is worth to name a mistake, and to find another method."""
+STEPS_TO_START, STEPS_TO_JUDGE = 10, 2_000_000
+"""The work that any replay costs, and the limit."""
 MAX_NUMBERS, MAX_CANDIDATES = 16, 6
 ROUND_DISCOUNTS = (*(k / 100 for k in range(99, 49, -1)), 0.995, 0.999, 0.9999)
 OTHER_METHODS = (
@@ -29,6 +31,7 @@ OTHER_METHODS = (
     r"|true.?online|replay|priorit|sigma|actor|reinforce\b"
 )
 """Names of sound methods that we do not know, and so must not fail."""
+OFF_POLICY = r"off.?policy"
 Numbers = Mapping[str, Sequence[float]]
 RARE = ("expected-sarsa", "nstep-sarsa", "forward-sarsa")
 """Few students write these unless their names say so."""
@@ -69,7 +72,7 @@ class Judge:
             return self._pass(found)
         other = None
         if self.method and not named:
-            other = self._right(self._styles(methods, self._all_numbers, freely=True))
+            other = self._other_method(methods)
         is_sarsa = other is not None and other.style.method == "td0"
         if is_sarsa and self.method == "forward-sarsa" and self._values("lam")[:1] == [0]:
             return self._unchecked("with λ = 0 it is Sarsa, and shows nothing of its returns")
@@ -94,11 +97,17 @@ class Judge:
         """Unless another method explains its updates, a table may have been overlooked."""
         record = self.record
         keeps = "two tables" if record.doubled else "a V" if record.keeps_v else "one Q table"
-        other = self._right(self._styles(methods, self._all_numbers, freely=True))
+        other = self._other_method(methods)
         if other is None or not self._shows_enough(other):
             return self._unchecked(f"it seems to keep {keeps}, unlike {styles.TITLES[meant]}")
         lines = [f"It keeps {keeps}, which that method does not."]
         return self._failure(meant, lines, [f"it is {styles.title(record, other.style.method)}"])
+
+    def _other_method(self, methods: Sequence[str]) -> Fit | None:
+        """What it is, if it is not what was stated. That only names the mistake."""
+        limit = self.steps + STEPS_TO_RENAME
+        tried = self._styles(methods, self._all_numbers, freely=True)
+        return self._right(takewhile(lambda _: self.steps < limit, tried))
 
     def _fit(self, style: Style) -> Fit:
         if style not in self.fits:
@@ -270,6 +279,8 @@ class Judge:
             )
         if not named and right.wrong and right.wrong.guessed:
             return "too many of its updates can be read in more than one way"
+        if self.record.keeps_v and re.search(OFF_POLICY, self.claim.words.lower()):
+            return "its name suggests off-policy prediction, which the check does not know"
         if self.method:
             return None
         if other := re.search(OTHER_METHODS, self.claim.words.lower()):
@@ -301,6 +312,8 @@ class Judge:
             return self._unchecked(
                 f"its table changed {changes} in {steps}, which shows too little for a verdict"
             )
+        if not (found.is_exact or follows_a_schedule(found.sizes)):
+            return self._unchecked("its step sizes follow no schedule that explains its updates")
         constant, alpha = step_size(found.sizes)
         parameters = {name: getattr(style, name) for name in _settings_of(style)}
         title = styles.title(record, style.method)

@@ -76,6 +76,8 @@ class Replay:
         self.E: dict[Cell, float] = {}
         self.played: Counter[Cell] = Counter()
         self.number: Callable[[float], float] = float
+        self.rewards_read = 0
+        """A measure of the work, which long returns make grow faster than the steps."""
         self._half = 0
 
     @property
@@ -105,6 +107,7 @@ class Replay:
 
     def reward(self, episode: Episode, t: int) -> float:
         style, step = self.style, episode[t]
+        self.rewards_read += 1
         reward = step.variables[style.rewards][-1] if style.rewards else step.reward
         return self.number(reward * style.scale * (style.last if step.terminated else 1))
 
