@@ -10,8 +10,8 @@ from time import process_time
 
 from sum21lib import check_method
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from grading.learners.students import ALL, CHOICES, MISTAKES, student
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "grading" / "learners"))
+from students import ALL, CHOICES, MISTAKES, student
 
 CANCELLING = [{"one more", "one fewer"}, {"late", "early"}]
 
