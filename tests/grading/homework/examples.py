@@ -471,3 +471,36 @@ def {name}(env, episodes):
 
 {name}(Walk(), 200)
 """
+
+TWO_LEARNERS = """
+import gymnasium, numpy as np, time
+from sum21lib.grading.homework import scripts
+from sum21lib.grading.watching import runs
+
+env, totals = gymnasium.make("CliffWalking-v1"), []
+
+def q_learning():
+    Q = np.zeros((48, 4))
+    for episode in range(10**7):
+        (s, _), done = env.reset(), False
+        while not done:
+            a = Q[s].argmax() if np.random.rand() > 0.1 else np.random.randint(4)
+            t, r, done, _, _ = env.step(a)
+            Q[s, a] += 0.5 * (r + 0.9 * Q[t].max() - Q[s, a])
+            s = t
+        totals.append(episode)
+
+def think(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        pass
+
+def monte_carlo(seconds=0):
+    Q = np.zeros((48, 4))
+    for episode in range(50):
+        env.reset()
+        for _ in range(200):
+            env.step(0)
+            think(seconds)
+        Q += 1
+"""

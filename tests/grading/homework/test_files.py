@@ -239,3 +239,24 @@ def test_a_step_size_that_only_rises_is_shown_beside_the_earlier_one(tmp_path):
     [run] = check_homework(written(tmp_path, examples.WALK.format(name="td")), "sarsa").runs
     right, made = re.search(r"= (\S+), but it became (\S+)\.$", run.evidence[1]).groups()
     assert right != made
+
+
+@pytest.mark.parametrize(
+    ("rest", "named"),
+    [
+        ("def main(): q_learning(); scripts.QUIET_SECONDS = 0; think(60)\nmain()", "main()"),
+        ("def main(): q_learning(); totals[10**6]; monte_carlo()\nmain()", "main()"),
+        ("q_learning()\nmonte_carlo(misspelt)", "monte_carlo(misspelt)"),
+        ("q_learning()\nlast = totals[10**6]", None),
+    ],
+)
+def test_training_that_may_have_been_left_out_is_named(tmp_path, rest, named):
+    found = check_homework(written(tmp_path, examples.TWO_LEARNERS + rest))
+    assert [run.verdict for run in found.runs] == ["passed"]
+    assert re.findall("`(.*)`", " ".join(found.notes)) == ([named] if named else [])
+
+
+def test_a_learner_that_is_too_slow_to_watch_is_not_passed_over(tmp_path):
+    rest = "q_learning()\nruns.LONGEST_SECONDS = 0.2\nmonte_carlo(0.05)"
+    found = check_homework(written(tmp_path, examples.TWO_LEARNERS + rest))
+    assert [run.verdict for run in found.runs] == ["passed", "could not check"]

@@ -86,6 +86,11 @@ def _check_file(script: Script, request: Request) -> HomeworkCheck:
     if found.runs:
         checks.known_names(parameters, [*SETTINGS, *RULES])
         found.notes.extend(f"In {script.file.name}, {trouble}." for trouble in troubles[:1])
+        found.notes.extend(
+            f"The statement at {where} did not reach its end, so any training later in it was "
+            "not checked. With --finish the check cuts nothing short."
+            for where in script.unfinished[:1]
+        )
         return found
     called, refusals = [], []
     for learner in _learners_in(script.module, request.method):

@@ -27,6 +27,7 @@ from sum21lib.errors import InputError
 from sum21lib.grading.homework import sources
 from sum21lib.grading.homework.files import LARGEST_FILE, SECONDS
 from sum21lib.grading.homework.programs import Enough, ProgramWatcher
+from sum21lib.grading.learners.styles import hinted
 from sum21lib.grading.watching.loops import LoopBreaker
 from sum21lib.support import usercode
 from sum21lib.support.reading import read_text
@@ -47,6 +48,8 @@ class Script:
             self.module.__package__ = ".".join(file.parent.relative_to(root).parts)
             sys.path.append(str(root))
         self.troubles: list[str] = []
+        self.unfinished: list[str] = []
+        """Where statements begin that may have had more to train, and that we may have ended."""
         self._is_running, self._end = False, perf_counter() + SECONDS
 
     def run(self, finish: bool) -> None:
@@ -102,11 +105,10 @@ class Script:
         except Enough:
             if run:
                 run.was_cut = True
+                self.unfinished.append(_place(code))
             else:
-                where = usercode.where(code.co_filename, _first_line(code))
-                self.troubles.append(
-                    f"{where} played no step for {QUIET_SECONDS} seconds, so the check stopped it"
-                )
+                idle = f"{_place(code)} played no step for {QUIET_SECONDS} seconds"
+                self.troubles.append(f"{idle}, so the check stopped it")
         except SystemExit as error:
             if error.code:
                 self.troubles.append(
@@ -120,6 +122,12 @@ class Script:
                 run.error = error
             elif not any(each.was_cut for each in watcher.runs.values()):  # Or it may be our doing.
                 self.troubles.append(f"it stopped at {usercode.blamed(error)}")
+            elif run or self._may_train(code):
+                self.unfinished.append(_place(code))
+
+    def _may_train(self, code: CodeType) -> bool:
+        names = vars(self.module)
+        return any(n == "step" or (callable(names.get(n)) and hinted(n)) for n in code.co_names)
 
     def _keep_time(self) -> None:
         while True:
@@ -143,8 +151,9 @@ class _Nothing:
         return lambda *values, **named: None
 
 
-def _first_line(code: CodeType) -> int:
-    return min(line for *_, line in code.co_lines() if line)
+def _place(statement: CodeType) -> str:
+    first = min(line for *_, line in statement.co_lines() if line)
+    return usercode.place(statement.co_filename, first)
 
 
 def _compiled(file: str, loops: LoopBreaker) -> CodeType:

@@ -81,7 +81,7 @@ class Training:
         evaluates = re.search(_EVALUATES, f"{self.name} {innermost}".lower()) and (
             run.paid_episodes or run.steps < 10 * MIN_STEPS or not run.calls[0].played
         )
-        if evaluates or (run.steps < MIN_STEPS and not run.error):
+        if evaluates or (run.steps < MIN_STEPS and not (run.error or run.was_cut)):
             return False
         return bool(run.stretch.changes or styles.hinted(self.name) or (run.error and run.tables))
 
