@@ -504,3 +504,49 @@ def monte_carlo(seconds=0):
             think(seconds)
         Q += 1
 """
+
+MASKED = """
+import gymnasium, numpy as np
+env, Q = gymnasium.make("CliffWalking-v1"), np.zeros((48, 4))
+Q[:12, 0] = Q[::12, 3] = Q[11::12, 1] = Q[36:, 2] = {mark}
+for episode in range(30):
+    (s, _), done = env.reset(), False
+    for _ in range(100):
+        a = np.random.choice(np.flatnonzero(np.isfinite(Q[s])))
+        t, r, done, _, _ = env.step(a)
+        legal = Q[t][np.isfinite(Q[t])]
+        Q[s, a] += 0.5 * (r + 0.9 * {ahead} - Q[s, a])
+        s = t
+        if done:
+            break
+"""
+
+TAXI = """
+import gymnasium, numpy as np
+env, Q = gymnasium.make("Taxi-v4"), np.zeros((500, 6))
+for episode in range(10):
+    (s, info), over = env.reset(), False
+    while not over:
+        a = env.action_space.sample(info["action_mask"])
+        t, r, done, cut, info = env.step(a)
+        legal = Q[t][info["action_mask"] == 1]
+        Q[s, a] += 0.5 * (r + 0.9 * (not done) * (0.8 * legal.max() + 0.2 * legal.mean()) - Q[s, a])
+        s, over = t, done or cut
+"""
+
+PITS = """
+import random, numpy as np
+
+def move(s, a):
+    return s + (1, -1, 100)[a] if s or a != 1 else s
+
+Q = np.random.rand(200, 3)
+for episode in range(60):
+    s = 0
+    while s < 100:
+        a = random.choices(range(3), (6, 3, 1))[0]
+        t = move(s, a)
+        r = -50 if t >= 100 else -1
+        Q[s, a] += 0.5 * (r + (0 if t >= 100 else 0.9 * Q[t].max()) - Q[s, a])
+        s = t
+"""

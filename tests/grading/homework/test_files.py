@@ -260,3 +260,31 @@ def test_a_learner_that_is_too_slow_to_watch_is_not_passed_over(tmp_path):
     rest = "q_learning()\nruns.LONGEST_SECONDS = 0.2\nmonte_carlo(0.05)"
     found = check_homework(written(tmp_path, examples.TWO_LEARNERS + rest))
     assert [run.verdict for run in found.runs] == ["passed", "could not check"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "ahead", "method", "verdict"),
+    [
+        ("np.nan", "legal.max()", "q-learning", "passed"),
+        ("np.nan", "np.nanargmax(Q[t])", "q-learning", "failed"),
+        ("-np.inf", "(0.8 * legal.max() + 0.2 * legal.mean())", "expected-sarsa", "passed"),
+    ],
+)
+def test_a_table_may_mark_illegal_actions(tmp_path, mark, ahead, method, verdict):
+    file = written(tmp_path, examples.MASKED.format(mark=mark, ahead=ahead))
+    assert check_homework(file, method).verdict == verdict
+
+
+def test_a_mark_that_spreads_is_shown_where_it_first_does(tmp_path):
+    file = written(tmp_path, examples.MASKED.format(mark="np.nan", ahead="Q[t].max()"))
+    [run] = check_homework(file, "q-learning").runs
+    assert run.verdict == "failed"
+    assert run.evidence[1].endswith("became nan.")
+
+
+def test_an_expectation_may_follow_the_games_mask(tmp_path):
+    assert check_homework(written(tmp_path, examples.TAXI), "expected-sarsa")
+
+
+def test_a_pit_that_is_met_once_ends_the_game_as_the_others_do(tmp_path):
+    assert check_homework(written(tmp_path, examples.PITS), "q-learning")

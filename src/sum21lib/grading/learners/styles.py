@@ -120,11 +120,12 @@ def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
         if all("epsilon" in step.variables for step in record.steps):
             epsilons.append((_in_its_variables, nan))
         elif _plays_at_random(record):
-            yield _expected(_constant, 1.0, False)
+            yield _expected(_constant, 1.0, False, False)
         wholes = [*USUAL_N0, *(x for x in record.numbers if x > 1)]
         epsilons += [(_by_visits, N0) for N0 in dict.fromkeys(wholes)]
-        for spared, epsilon in product([False, True] if record.width > 1 else [False], epsilons):
-            yield _expected(*epsilon, spared)
+        has_masks = bool(record.steps[0].legal) or -inf in record.first.values()
+        for masked, spared, epsilon in product({False, has_masks}, (False, True), epsilons):
+            yield _expected(*epsilon, spared, masked)
     else:
         yield targets.played
 
@@ -136,9 +137,9 @@ def _plays_at_random(record: Record) -> bool:
 
 
 @cache
-def _expected(epsilon: Any, number: float, spared: bool) -> Bootstrap:
+def _expected(epsilon: Any, number: float, spared: bool, masked: bool) -> Bootstrap:
     """Made once, so that equal styles compare equal."""
-    return partial(targets.expected, partial(epsilon, number), spared)
+    return partial(targets.expected, partial(epsilon, number), spared, masked)
 
 
 def _constant(epsilon: float, replay: Replay, episode: Episode, t: int) -> list[float]:

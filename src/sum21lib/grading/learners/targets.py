@@ -270,12 +270,19 @@ def double_q_near_ties(replay: Replay, episode: Episode, t: int) -> Sequence[flo
     return double_q(replay, episode, t, tie=0.01)
 
 
-def expected(epsilon: Any, spared: bool, replay: Replay, episode: Episode, t: int) -> list[float]:
+def expected(
+    epsilon: Any, spared: bool, masked: bool, replay: Replay, episode: Episode, t: int
+) -> list[float]:
     """Expected Sarsa's. `epsilon` gives the values that it may have at a step.
 
-    If the best action is `spared`, a random action is always one of the others.
+    If the best action is `spared`, a random action is always one of the others. If it is
+    `masked`, it is always a legal one.
     """
     row = replay.row(episode[t].after)
+    if masked:
+        row = [row[a] for a in episode[t].legal or range(len(row)) if row[a] > -inf] or row
+    if len(row) == 1:
+        return row
     top, total = max(row), sum(value for value in row if value > -inf)
     chance = (total - top) / (len(row) - 1) if spared else total / len(row)
     return [

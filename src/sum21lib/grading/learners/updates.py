@@ -174,7 +174,7 @@ class UpdateReader:
                 return []
             if abs(gap) > rounding:
                 readings.append(((new - old) / gap, rounding / abs(gap), target))
-        if not readings:
+        if not readings or isnan(new):
             return [Update(STRAY, number, t, cell, old, new)]
         owner = self.record.cell(episode[t]) if self.style.shared else cell
         played = self.replay.played[owner]

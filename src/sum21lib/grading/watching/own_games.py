@@ -70,14 +70,25 @@ class OwnGame:
             rewards, guess = _learners_rewards(moves, variables), "which variable is the reward"
         # A state that was reached once may be where a time limit fell.
         last = {state for state, n in Counter(afters).items() if n > 1} - {*states} | {None}
+        ends = last | _paid_as_ends(last, {*states}, afters, rewards)
         steps, begins = [], True
         for t, (state, action, after) in enumerate(moves):
-            ended = bool(_read(self.calls[t].after, self.flag)) if self.flag else after in last
+            ended = bool(_read(self.calls[t].after, self.flag)) if self.flag else after in ends
             steps.append(Played(state, action, rewards[t], after, ended, begins))
             begins = ended or states[t + 1 : t + 2] not in ([after], [])
-            if begins and not (ended or self.flag):
+            if begins and not (after in last or self.flag):
                 guess = guess or "where its episodes end"
         return steps, guess
+
+
+def _paid_as_ends(
+    last: set[Any], played: set[Any], afters: Sequence[Any], rewards: Sequence[float]
+) -> set[Any]:
+    """The states that are reached with a reward that only the `last` states pay."""
+    arrivals = [*zip(afters, rewards, strict=True)]
+    closing = {reward for after, reward in arrivals if after in last}
+    closing -= {reward for after, reward in arrivals if after in played}
+    return {after for after, reward in arrivals if reward in closing}
 
 
 def _is_a_result(path: Path) -> bool:

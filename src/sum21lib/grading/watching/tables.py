@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import compress, count
+from math import inf, isnan
 from numbers import Real
 from operator import ne
 from typing import Any
@@ -43,7 +44,13 @@ class WatchedTable:
                 raise NoTable from None
         else:
             raise NoTable
-        changes = {path: value for path, value in found if self.entries.get(path) != value}
+        changes = {}
+        for path, value in found:
+            old = self.entries.get(path)
+            if isnan(value) and old in (None, -inf):
+                value = -inf  # A NaN that was there from the start marks an illegal action.
+            if value != old and not (isnan(value) and isnan(old or 0)):
+                changes[path] = value
         self.entries.update(changes)
         return changes
 
