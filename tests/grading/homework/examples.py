@@ -550,3 +550,27 @@ for episode in range(60):
         Q[s, a] += 0.5 * (r + (0 if t >= 100 else 0.9 * Q[t].max()) - Q[s, a])
         s = t
 """
+
+VALID_MOVES = """
+import random, numpy as np
+
+MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]
+
+def valid(s):
+    return [a for a, (i, j) in enumerate(MOVES) if 0 <= s[0] + i < 4 and 0 <= s[1] + j < 4]
+
+def step(s, a):
+    t = s[0] + MOVES[a][0], s[1] + MOVES[a][1]
+    return t, -1, t == (3, 3)
+
+Q1, Q2 = np.{start}((4, 4, 4)), np.{start}((4, 4, 4))
+for episode in range(60):
+    s, done = (0, 0), False
+    while not done:
+        a = random.choice(valid(s))
+        t, r, done = step(s, a)
+        one, other = (Q2, Q1) if random.random() < {second} else (Q1, Q2)
+        row = one[t][valid(t)]
+        one[s][a] += 0.5 * (r + 0.9 * (not done) * {ahead} - one[s][a])
+        s = t
+"""

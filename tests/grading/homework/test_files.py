@@ -288,3 +288,18 @@ def test_an_expectation_may_follow_the_games_mask(tmp_path):
 
 def test_a_pit_that_is_met_once_ends_the_game_as_the_others_do(tmp_path):
     assert check_homework(written(tmp_path, examples.PITS), "q-learning")
+
+
+@pytest.mark.parametrize(
+    ("start", "ahead", "method", "verdict"),
+    [
+        ("zeros", "row.max()", "q-learning", "passed"),
+        ("random.random", "(0.8 * row.max() + 0.2 * row.mean())", "expected-sarsa", "passed"),
+        ("random.random", "other[t][valid(t)[row.argmax()]]", "double-q", "passed"),
+        ("zeros", "row[:-1].max()", "q-learning", "failed"),
+    ],
+)
+def test_a_target_may_leave_out_only_moves_never_played(tmp_path, start, ahead, method, verdict):
+    text = examples.VALID_MOVES.format(start=start, ahead=ahead, second=(method == "double-q") / 2)
+    found = check_homework(written(tmp_path, text), method)
+    assert found.verdict == verdict, found

@@ -1,9 +1,10 @@
 """What was seen of one training run: each step, and how the table changed after it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ Cell = tuple[int, int]
 """A state and an action, by number. The actions of a second table follow those of the first."""
 NOWHERE = -1
 """In place of a state: one that the game does not show, or an entry that belongs to none."""
-LONGEST_LAG = 20
+LONGEST_LAG, MAX_IN_DOUBT = 20, 4
 
 
 class Step(NamedTuple):
@@ -73,6 +74,24 @@ class Record:
 
     def cell(self, step: Step) -> Cell:
         return step.s, 0 if self.keeps_v else step.a
+
+    def legal_sets(self, step: Step) -> list[Sequence[int]]:
+        """What the legal actions after a step may be. Any that was played there is one of them."""
+        if step.legal:
+            return [step.legal]
+        played = self._played_in[step.after]
+        others = [a for a in range(self.width) if a not in played]
+        # Of many, each alone is enough to give every maximum that there can be.
+        sizes = range(len(others), -1, -1) if len(others) <= MAX_IN_DOUBT else (len(others), 1, 0)
+        sets = ([*played, *some] for size in sizes for some in combinations(others, size))
+        return [each for each in sets if each]
+
+    @cached_property
+    def _played_in(self) -> dict[int, set[int]]:
+        found = defaultdict[int, set[int]](set)
+        for step in self.steps:
+            found[step.s].add(step.a)
+        return found
 
     def nearest(self, state: tuple[int, ...]) -> list[int]:
         """Where a state outside the table lands if it is clipped, or counted from the end."""

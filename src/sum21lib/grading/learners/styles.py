@@ -23,6 +23,8 @@ TITLES = {
     **{name: METHODS[name].title for name in ("nstep-sarsa", "backward-sarsa", "forward-sarsa")},
 }
 """The plainest first, since a method with λ = 0 or n = 1 is better called by its own name."""
+READS_THE_ROW = ("q-learning", "expected-sarsa", "double-q")
+"""Their targets depend on which actions are legal."""
 PREDICTIONS = {
     "td0": "TD(0) prediction",
     "monte-carlo": "Monte Carlo prediction",
@@ -100,16 +102,16 @@ def ways(
         timings: list[tuple[float, str]] = [(0, "forwards"), (1, "forwards")]
         if record.is_offline:
             timings += [(inf, "forwards"), (inf, "backwards")]
-        for n in ns if method == "nstep-sarsa" else [1]:
+        masks = (False, True) if method in READS_THE_ROW else (False,)
+        for masked, n in product(masks, ns if method == "nstep-sarsa" else [1]):
+            style = style._replace(masked=masked, n=n)
             for (delay, order), bootstrap in product(timings, _bootstraps(record, method)):
-                yield style._replace(bootstrap=bootstrap, n=n, delay=delay, order=order)
+                yield style._replace(bootstrap=bootstrap, delay=delay, order=order)
 
 
 def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
     if method == "q-learning":
         yield targets.best
-        if record.steps[0].legal:
-            yield targets.best_legal
     elif method == "double-q":
         yield from (targets.double_q, targets.double_q_near_ties)
     elif method == "expected-sarsa":
@@ -120,12 +122,11 @@ def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
         if all("epsilon" in step.variables for step in record.steps):
             epsilons.append((_in_its_variables, nan))
         elif _plays_at_random(record):
-            yield _expected(_constant, 1.0, False, False)
+            yield _expected(_constant, 1.0, False)
         wholes = [*USUAL_N0, *(x for x in record.numbers if x > 1)]
         epsilons += [(_by_visits, N0) for N0 in dict.fromkeys(wholes)]
-        has_masks = bool(record.steps[0].legal) or -inf in record.first.values()
-        for masked, spared, epsilon in product({False, has_masks}, (False, True), epsilons):
-            yield _expected(*epsilon, spared, masked)
+        for spared, epsilon in product((False, True), epsilons):
+            yield _expected(*epsilon, spared)
     else:
         yield targets.played
 
@@ -137,9 +138,9 @@ def _plays_at_random(record: Record) -> bool:
 
 
 @cache
-def _expected(epsilon: Any, number: float, spared: bool, masked: bool) -> Bootstrap:
+def _expected(epsilon: Any, number: float, spared: bool) -> Bootstrap:
     """Made once, so that equal styles compare equal."""
-    return partial(targets.expected, partial(epsilon, number), spared, masked)
+    return partial(targets.expected, partial(epsilon, number), spared)
 
 
 def _constant(epsilon: float, replay: Replay, episode: Episode, t: int) -> list[float]:
@@ -168,8 +169,8 @@ def choices(style: Style, revisits: bool) -> list[str]:
         found.append("returns from the values during the updates")
     if style.delay:
         found.append(f"updates {'one step late' if style.delay == 1 else 'after the episode'}")
-    if style.bootstrap is targets.best_legal:
-        found.append("the best of the legal actions")
+    if style.masked:
+        found.append("a target from the legal actions alone")
     if style.rewards:
         found.append(f"rewards of its own, in `{style.rewards.rpartition(' ')[2]}`")
     return found

@@ -30,6 +30,8 @@ class Style(NamedTuple):
     lam: float = 0.0
     n: int = 1
     traces: str = "accumulating"
+    masked: bool = False
+    """Whether its target reads only the legal actions."""
     shared: bool = False
     """Whether all traced pairs take the current pair's step size."""
     visits: str = "every"
@@ -79,6 +81,7 @@ class Replay:
         self.rewards_read = 0
         """A measure of the work, which long returns make grow faster than the steps."""
         self._half = 0
+        self._legal: Sequence[int] | None = None
 
     @property
     def gamma(self) -> float:
@@ -103,7 +106,10 @@ class Replay:
         """Q(s, ·), in the table that is being updated or else in the `other` one."""
         width = self.record.width
         first = width * (self._half != other)
-        return [self.number(self.Q[s, a]) for a in range(first, first + width)]
+        row = [self.number(self.Q[s, a]) for a in range(first, first + width)]
+        if self._legal:
+            return [value if a in self._legal else -inf for a, value in enumerate(row)]
+        return row
 
     def reward(self, episode: Episode, t: int) -> float:
         style, step = self.style, episode[t]
@@ -119,7 +125,14 @@ class Replay:
             return [self.number(0), *style.bootstrap(self, episode, t)]
         if step.after == NOWHERE or any(map(isnan, self.row(step.after))):
             return [nan]
-        return style.bootstrap(self, episode, t)
+        if not style.masked:
+            return style.bootstrap(self, episode, t)
+        found: list[float] = []
+        for legal in self.record.legal_sets(step):
+            self._legal, self.rewards_read = legal, self.rewards_read + 1
+            found += style.bootstrap(self, episode, t)
+        self._legal = None
+        return [value for value in dict.fromkeys(found) if value > -inf] or [nan]
 
     def _with_old(self, move: Move) -> list[float]:
         """What the error fails to subtract is as good as added to the target."""
@@ -253,11 +266,6 @@ def best(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
     return [max(replay.row(episode[t].after))]
 
 
-def best_legal(replay: Replay, episode: Episode, t: int) -> Sequence[float]:
-    row = replay.row(episode[t].after)
-    return [max([row[a] for a in episode[t].legal] or row)]
-
-
 def double_q(replay: Replay, episode: Episode, t: int, tie: float = 0.0) -> Sequence[float]:
     """Double Q-learning's: one table chooses, and the other gives the value."""
     own, other = replay.row(episode[t].after), replay.row(episode[t].after, other=True)
@@ -270,17 +278,14 @@ def double_q_near_ties(replay: Replay, episode: Episode, t: int) -> Sequence[flo
     return double_q(replay, episode, t, tie=0.01)
 
 
-def expected(
-    epsilon: Any, spared: bool, masked: bool, replay: Replay, episode: Episode, t: int
-) -> list[float]:
+def expected(epsilon: Any, spared: bool, replay: Replay, episode: Episode, t: int) -> list[float]:
     """Expected Sarsa's. `epsilon` gives the values that it may have at a step.
 
-    If the best action is `spared`, a random action is always one of the others. If it is
-    `masked`, it is always a legal one.
+    If the best action is `spared`, a random action is always one of the others.
     """
     row = replay.row(episode[t].after)
-    if masked:
-        row = [row[a] for a in episode[t].legal or range(len(row)) if row[a] > -inf] or row
+    if replay.style.masked:
+        row = [value for value in row if value > -inf] or row
     if len(row) == 1:
         return row
     top, total = max(row), sum(value for value in row if value > -inf)
