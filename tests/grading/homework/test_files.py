@@ -5,7 +5,7 @@ import re
 
 import nbformat
 import pytest
-from grading.homework import examples
+from grading.homework import examples, grids
 
 from notebooks import rule_of
 from sum21lib import InputError, check_homework
@@ -303,3 +303,10 @@ def test_a_target_may_leave_out_only_moves_never_played(tmp_path, start, ahead, 
     text = examples.VALID_MOVES.format(start=start, ahead=ahead, second=(method == "double-q") / 2)
     found = check_homework(written(tmp_path, text), method)
     assert found.verdict == verdict, found
+
+
+@pytest.mark.parametrize("seed", range(len(grids.METHODS)))
+def test_a_right_learner_passes_on_any_grid_of_its_own(tmp_path, seed):
+    method, text = grids.homework(seed)
+    found = check_homework(written(tmp_path, text), method)
+    assert found, found

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sum21lib.grading.learners import evidence, styles
 from sum21lib.grading.learners.fitting import Fit
 from sum21lib.grading.learners.judging import Judge
-from sum21lib.grading.learners.mistakes import PAST_THE_END, TIME_LIMIT, miscount
+from sum21lib.grading.learners.mistakes import NO_LAST_REWARD, PAST_THE_END, TIME_LIMIT, miscount
 from sum21lib.grading.learners.record import Record
 from sum21lib.grading.learners.verdicts import FAILED, Claim, MethodCheck
 from sum21lib.grading.watching.records import Interpretation, Play, interpretations, only_counts
@@ -96,7 +96,7 @@ def _judge(run: WatchedRun, interpretation: Interpretation, claim: Claim) -> Jud
                 "Either an index is wrong, or the check has misread the table"
             )
             return Judged(claim.unchecked(why))
-    may_be_at_the_end = {*check.likely_mistakes} <= {TIME_LIMIT, PAST_THE_END}
+    may_be_at_the_end = {*check.likely_mistakes} <= {TIME_LIMIT, PAST_THE_END, NO_LAST_REWARD}
     if check.verdict == FAILED and may_be_at_the_end and play.guess:
         why = f"an update looks wrong, but the check had to guess {play.guess}"
         return Judged(replace(claim.unchecked(why), evidence=check.evidence))

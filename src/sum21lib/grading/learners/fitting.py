@@ -200,13 +200,13 @@ def _are_left_out(record: Record, skipped: list[Update]) -> bool:
 def step_size(sizes: Sequence[Update]) -> tuple[float | None, str]:
     """The constant if it is one, and in any case the step size in words."""
     sizes = [update for update in sizes if not update.guessed] or sizes
-    first, last = sizes[0], sizes[-1]
     most_precise = min(sizes, key=lambda update: update.error)
     if all(update.has(most_precise.alpha) or most_precise.has(update.alpha) for update in sizes):
         return float(f"{most_precise.alpha:.4g}"), f"α = {most_precise.alpha:.4g}"
     if fraction(sizes, lambda update: any(update.has(1 / N) for N in update.counts if N)) > 0.9:
         return None, "α = 1/N"
-    return None, f"α from {first.alpha:.3g} to {last.alpha:.3g}"
+    alphas = [update.alpha for update in sizes]
+    return None, f"α from {max(alphas):.3g} to {min(alphas):.3g}"
 
 
 def fraction(sizes: Sequence[Update], holds: Callable[[Update], bool]) -> float:

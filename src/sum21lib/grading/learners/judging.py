@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from sum21lib.grading.learners import evidence, styles
 from sum21lib.grading.learners.fitting import Fit, fit, follows_a_schedule, step_size
 from sum21lib.grading.learners.mistakes import mistakes
-from sum21lib.grading.learners.record import Cell, Episode, Record
+from sum21lib.grading.learners.record import SHORTEST_LIMIT, Cell, Episode, Record
 from sum21lib.grading.learners.targets import OFFLINE, Replay, Style
-from sum21lib.grading.learners.updates import STRAY, UpdateReader
+from sum21lib.grading.learners.updates import STRAY, Update, UpdateReader
 from sum21lib.grading.learners.verdicts import FAILED, PASSED, Claim, MethodCheck
 from sum21lib.present.words import count
 
@@ -277,6 +277,8 @@ class Judge:
                 "it seems to change the game's last reward. Put the reward that it learns from "
                 "in a variable called reward"
             )
+        if not named and right.wrong and _may_be_at_a_restart(self.record, right.wrong):
+            return "an update looks wrong, but a new episode may have begun there unseen"
         if not named and right.wrong and right.wrong.guessed:
             return "too many of its updates can be read in more than one way"
         if self.record.keeps_v and re.search(OFF_POLICY, self.claim.words.lower()):
@@ -348,6 +350,13 @@ class Judge:
     def _unchecked(self, why: str) -> Judgement:
         meant = self.hints[0] if self.hints else None
         return self.claim._replace(method=meant).unchecked(why), None
+
+
+def _may_be_at_a_restart(record: Record, wrong: Update) -> bool:
+    """Whether play is back at a start, after as many steps as a number in its code."""
+    episode, starts = record.episodes[wrong.episode], {each[0].s for each in record.episodes}
+    times = range(max(wrong.t, SHORTEST_LIMIT), min(wrong.t + 2, len(episode)))
+    return any(t in record.numbers and episode[t].s in starts for t in times)
 
 
 def _is_batched(record: Record) -> bool:

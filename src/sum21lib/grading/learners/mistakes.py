@@ -13,6 +13,7 @@ from sum21lib.grading.learners.targets import OFFLINE, Bootstrap, Replay, Style
 
 PAST_THE_END = "it bootstraps past the end of the episode"
 TIME_LIMIT = "it takes the time limit for the end of the game"
+NO_LAST_REWARD = "it never uses the last reward"
 NEVER_RAISED = "the counts are never raised"
 POWER = "γ has the wrong power"
 ONLY_CURRENT = "only the current pair is updated"
@@ -60,7 +61,7 @@ def mistakes(record: Record, right: Style, traces: str | None) -> Iterator[Mista
     yield _mistake("it adds the target without subtracting the old value", old=0.0)
     if 0 < gamma < 1:
         yield _mistake("a bracket is misplaced, so that γ multiplies the old value too", old=gamma)
-    yield _mistake("it never uses the last reward", last=0.0)
+    yield _mistake(NO_LAST_REWARD, last=0.0)
     if method not in OFFLINE:
         yield from _targets(method)
         yield _mistake(PAST_THE_END, terminal=_past_the_end)

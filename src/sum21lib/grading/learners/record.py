@@ -15,6 +15,8 @@ Cell = tuple[int, int]
 NOWHERE = -1
 """In place of a state: one that the game does not show, or an entry that belongs to none."""
 LONGEST_LAG, MAX_IN_DOUBT = 20, 4
+SHORTEST_LIMIT = 10
+"""No one limits an episode to fewer steps."""
 
 
 class Step(NamedTuple):

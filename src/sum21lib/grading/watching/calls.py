@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
+from math import gcd
 from numbers import Real
 from operator import eq
+from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sum21lib.grading.learners.record import SHORTEST_LIMIT
 from sum21lib.grading.watching.atoms import Path, plain
 
 Fields = dict[Path, Any]
 SAMPLE, MIN_HITS = 1000, 5
-HIGHEST_SUM, SHORTEST_LIMIT = 21, 10
+HIGHEST_SUM = 21
 
 
 class Played(NamedTuple):
@@ -67,22 +70,26 @@ def with_time_limit(steps: list[Played]) -> list[Played]:
     ]
 
 
-def with_hidden_starts(steps: list[Played]) -> list[Played]:
+def beginnings(steps: list[Played]) -> list[bool]:
+    """Whether each step is an episode's first. A game may have no reset to show that."""
+    breaks = (b.begins or a.terminated or a.after != b.state for a, b in pairwise(steps))
+    return [True, *breaks]
+
+
+def with_hidden_starts(steps: list[Played], learns: Sequence[bool]) -> list[Played]:
     """Without a reset, an episode that is cut short just where the next one starts leaves no mark.
 
-    The other episodes that were cut short show the limit.
+    The other episodes that were cut short show the limit. So do the steps after which the table
+    `learns`, if it does so only between episodes.
     """
-
-    def jumps(t: int) -> bool:
-        return steps[t].begins or steps[t - 1].terminated or steps[t - 1].after != steps[t].state
-
-    firsts = [t for t in range(len(steps)) if not t or jumps(t)]
-    cuts = Counter(end - t for t, end in pairwise(firsts) if not steps[end - 1].terminated)
-    limit, starts = max(cuts, key=cuts.__getitem__, default=0), {steps[t].state for t in firsts}
-    if limit < SHORTEST_LIMIT:
-        return steps
-    spans = pairwise([*firsts, len(steps)])
+    firsts = [*compress(range(len(steps)), beginnings(steps))]
+    spans = [*pairwise([*firsts, len(steps)])]
+    cuts = [end - first for first, end in spans[:-1] if not steps[end - 1].terminated]
+    inner = [t - first for first, end in spans for t in range(first + 1, end) if learns[t - 1]]
+    limits = (gcd(*cuts, *inner), gcd(*cuts), mode(cuts or [0]))
+    limit = next((each for each in limits if each >= SHORTEST_LIMIT), len(steps))
     due = {t for first, end in spans for t in range(first + limit, end, limit)}
+    starts = {steps[t].state for t in firsts}
     return [
         step._replace(begins=True) if t in due and step.state in starts else step
         for t, step in enumerate(steps)

@@ -25,6 +25,8 @@ class Sample(NamedTuple):
     changed: list[Path]
     now: Pair
     episode: set[Pair]
+    is_last: bool
+    """At an episode's end Monte Carlo may move any of its pairs, and the last one least of all."""
 
 
 class Index(NamedTuple):
@@ -110,8 +112,8 @@ def _score(layout: Layout, samples: list[Sample], played: set[Pair]) -> float:
         for path in paths[pair]:
             owners.setdefault(path, set()).add(pair)
     total = 0.0
-    for changed, now, episode in samples:
-        total += any(path in changed for path in paths[now])
+    for changed, now, episode, is_last in samples:
+        total += not is_last and any(path in changed for path in paths[now])
         for path in changed:
             if path in owners:
                 total += (1 + (not owners[path].isdisjoint(episode))) / len(changed)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from math import nan
 from statistics import mode
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from sum21lib.grading.watching.calls import (
     Call,
     Played,
     Sum21Fields,
+    beginnings,
     with_hidden_starts,
     with_time_limit,
 )
@@ -83,7 +84,8 @@ def _in_any_game(run: WatchedRun, calls: list[Call]) -> Iterator[Play]:
         count = getattr(getattr(run.game, "action_space", None), "n", 0)
         actions: Sequence[Any] = sorted({step.action for step in steps}, key=repr)
         actions = range(count) if {*actions} <= {*range(count)} else actions
-        steps = with_time_limit(with_hidden_starts(steps)) if calls[0].before else steps
+        if calls[0].before:
+            steps = with_time_limit(with_hidden_starts(steps, run.learns_after))
         yield Play(steps, actions, [*map(str, actions)], guess=guess)
 
 
@@ -180,14 +182,15 @@ def _samples(
 ) -> Iterator[Sample]:
     """Spread over the run. An entry's first value says little, since a look-up may have made it."""
     known, episode, found = dict(first), set[Pair](), []
-    for step, pair, entries in zip(steps, pairs, changes, strict=False):
-        episode = {pair} if step.begins else episode if pair in episode else episode | {pair}
+    edges = pairwise([*beginnings(steps), True])
+    for pair, entries, (is_first, is_last) in zip(pairs, changes, edges, strict=False):
+        episode = {pair} if is_first else episode if pair in episode else episode | {pair}
         moves = {path: abs(value - known[path]) for path, value in entries.items() if path in known}
         changed = sorted(moves, key=moves.__getitem__, reverse=True)
         known.update(entries)
         if changed:
-            now = changed[:: max(1, len(changed) // PATHS_SAMPLED)]
-            found.append(Sample(changed if len(changed) < 60 else now, pair, episode))
+            some = changed[:: len(changed) // PATHS_SAMPLED] if len(changed) >= 60 else changed
+            found.append(Sample(some, pair, episode, is_last))
     return iter(found[:: max(1, len(found) // SAMPLES)])
 
 
@@ -214,8 +217,8 @@ def _record(
     episodes: list[Episode] = []
     in_episode: set[Cell] = set()
     known, looked_up = {*start}, {}
-    for t, (step, gap, entries) in enumerate(zip(steps, gaps, changes, strict=False)):
-        if not t or step.begins or steps[t - 1].terminated or steps[t - 1].after != step.state:
+    for step, gap, entries, is_first in zip(steps, gaps, changes, beginnings(steps), strict=False):
+        if is_first:
             episodes.append([])
             in_episode = set()
         s, a = numbers[step.state], actions[step.action]

@@ -126,6 +126,12 @@ class WatchedRun:
         return [*filter(isfinite, dict.fromkeys([*self._numbers, *self._constants]))]
 
     @property
+    def learns_after(self) -> list[bool]:
+        """For each step of its stretch. An entry that comes to be 0 was only looked up."""
+        places, gaps = self.learned(self.stretch), self.stretch.gaps
+        return [any(x for p in places for x in gap.changes.get(p, {}).values()) for gap in gaps]
+
+    @property
     def has_own_game(self) -> bool:
         return bool(self.calls and self.calls[0].before)
 
