@@ -276,3 +276,11 @@ def test_a_drawn_soft_21_is_played_as_a_natural_and_paid_as_none():
     policy = solve(game).policy
     policy[0] = 1
     assert expected_return(game, policy) == pytest.approx(solve(game).expected_return)
+
+
+def test_an_environment_without_spaces_is_refused():
+    class Bare(gymnasium.Env):
+        action_space = spaces.Discrete(2)
+
+    with pytest.raises(InputError, match="no observation_space"):
+        as_game(Bare())

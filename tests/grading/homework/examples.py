@@ -574,3 +574,18 @@ for episode in range(60):
         one[s][a] += 0.5 * (r + 0.9 * (not done) * {ahead} - one[s][a])
         s = t
 """
+
+LAZY_TWINS = """
+import collections, gymnasium, numpy as np
+env, alpha = gymnasium.make("CliffWalking-v1"), 0.5
+Q, Q2 = (collections.defaultdict(lambda: np.zeros(4)) for _ in range(2))
+for episode in range(50):
+    s, _ = env.reset()
+    for _ in range(40):
+        a = Q[s].argmax() if np.random.rand() < 0.5 else env.action_space.sample()
+        t, r, done, _, _ = env.step(a)
+        one, other = (Q, Q2) if np.random.rand() < 0.5 else (Q2, Q)
+        one[s][a] += alpha * (r + other[t][one[t].argmax()] - one[s][a])
+        s, alpha = t, alpha * 0.9995
+        del one, other
+"""

@@ -57,6 +57,23 @@ env = Grid()""",
         "s = env.reset()",
         "t, r, done = env.step(a)",
     ),
+    "environment without spaces": (
+        """
+import gymnasium
+
+class Grid(gymnasium.Env):
+    def reset(self, seed=None, options=None):
+        self.state = first()
+        return self.state, {}
+
+    def step(self, action):
+        self.state, reward, done = outcome(self.state, action)
+        return self.state, reward, done, False, {}
+
+env = Grid()""",
+        "s, _ = env.reset()",
+        "t, r, done, _, _ = env.step(a)",
+    ),
 }
 
 # How a table is made, and how its entry for s and a is written.
@@ -133,10 +150,10 @@ METHODS = [
 
 
 def homework(seed):
-    """A method's name, and a script that has it right."""
+    """A method's name, and a script that has it right. Methods and interfaces take turns."""
     pick = random.Random(seed).choice
     method, each_step, at_the_end = METHODS[seed % len(METHODS)]
-    interface, reset, step = INTERFACES[pick([*INTERFACES])]
+    interface, reset, step = [*INTERFACES.values()][seed % len(INTERFACES)]
     table, entry = TABLES[pick([*TABLES])]
     game = GAME.format(
         size=pick([(3, 3), (4, 4), (3, 5), (6, 6)]),

@@ -305,8 +305,20 @@ def test_a_target_may_leave_out_only_moves_never_played(tmp_path, start, ahead, 
     assert found.verdict == verdict, found
 
 
-@pytest.mark.parametrize("seed", range(len(grids.METHODS)))
+# The last two are Monte Carlo without a reset, whose table is the hardest to read.
+@pytest.mark.parametrize("seed", [*range(len(grids.METHODS)), 12, 20])
 def test_a_right_learner_passes_on_any_grid_of_its_own(tmp_path, seed):
     method, text = grids.homework(seed)
     found = check_homework(written(tmp_path, text), method)
     assert found, found
+
+
+def test_one_of_two_dictionaries_is_not_judged_by_itself(tmp_path):
+    found = check_homework(written(tmp_path, examples.LAZY_TWINS))
+    assert found.verdict != "failed", found
+    assert "Q-learning" not in repr(found).replace("Double Q-learning", "")
+
+
+def test_a_learner_that_cannot_be_called_is_told_what_it_lacks(tmp_path):
+    file = written(tmp_path, "def sarsa(env, episodes, gamma, phi):\n    env.step(phi)")
+    assert "sarsa: it takes phi" in repr(check_homework(file))

@@ -178,6 +178,9 @@ def as_game(env: gymnasium.Env[Any, Any], gamma: float | None = None, *, live: b
     """The game for `train` and `solve`. With `live`, training steps `env` despite a table."""
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"expected one Gymnasium environment, not {env!r}")
+    for space in ("observation_space", "action_space"):
+        if getattr(env, space, None) is None:
+            raise InputError(f"the environment has no {space}, so set one in its __init__")
     core: Any = env.unwrapped
     standard = all(type(layer) in STANDARD_WRAPPERS for layer in wrappers_of(env))
     untouched = standard and not live and time_limit_of(env) is None

@@ -112,7 +112,10 @@ def _preference(judged: Judged) -> tuple[object, ...]:
 
 def crashed(run: WatchedRun | None, error: BaseException, claim: Claim) -> MethodCheck:
     """Only a look-up that fails just as an episode ends is surely the learner's own fault."""
-    blame = f"stopped at {usercode.blamed(error)}"
+    cause = str(usercode.blamed(error))
+    if cause == str(error):  # No line of the student's is to blame, so we could not call it.
+        return claim.unchecked(cause.replace(claim.who, "it", 1))
+    blame = f"stopped at {cause}"
     last = run.calls[-1].played if run and run.calls else None
     if not (
         last and last.terminated and isinstance(error, LookupError) and last.after != last.state

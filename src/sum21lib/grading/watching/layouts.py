@@ -14,7 +14,7 @@ from sum21lib.grading.watching.atoms import Path
 Pair = tuple[Path, int]
 """The parts of a state, and the number of an action."""
 ACTION, HALF, ROW, COLUMN = -1, -2, -3, -4
-KEPT, GOOD = 2, 0.9
+KEPT, REORDERED, GOOD = 2, 3, 0.9
 MIN_FITTED, MAX_REORDERED = 12, 10
 WIDTHS = (4, 5, 6, 8, 10, 12)
 
@@ -81,10 +81,11 @@ def find_layout(samples: list[Sample], played: set[Pair], actions: Sequence[Any]
     layouts = [each for each in layouts if _tells_states_apart(each, played)]
     # A learner that only ever updates one action has a Q all the same.
     with_action = [each for each in layouts if each.uses(ACTION)]
-    best = max(with_action or layouts, key=lambda each: _score(each, samples, played), default=None)
-    if best is None:
+    score = partial(_score, samples=samples, played=played)
+    likeliest = sorted(with_action or layouts, key=score, reverse=True)[:REORDERED]
+    if not likeliest:
         return None
-    best = _in_its_order(best, len(actions), partial(_score, samples=samples, played=played))
+    best = max((_in_its_order(each, len(actions), score) for each in likeliest), key=score)
     known = {path for pair in played for path in best.paths(*pair)}
     changed = [path for each in samples for path in each.changed]
     return best if sum(path in known for path in changed) >= GOOD * len(changed) else None

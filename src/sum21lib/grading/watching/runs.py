@@ -81,8 +81,12 @@ class Stretch:
         return one != other and self.together[frozenset((one, other))] < fewer / 4
 
     def are_twins(self, one: Place, other: Place) -> bool:
-        """As the two tables of Double Q-learning are."""
-        return self.take_turns(one, other) and self.first[one].keys() == self.first[other].keys()
+        """As the two tables of Double Q-learning are. Dictionaries may only grow alike."""
+        if not self.take_turns(one, other):
+            return False
+        own, others = self.touched[one], self.touched[other]
+        are_alike = len(own & others) > max(len(own), len(others)) / 2
+        return are_alike or self.first[one].keys() == self.first[other].keys()
 
 
 class WatchedRun:
