@@ -305,8 +305,8 @@ def test_a_target_may_leave_out_only_moves_never_played(tmp_path, start, ahead, 
     assert found.verdict == verdict, found
 
 
-# The last two are Monte Carlo without a reset, whose table is the hardest to read.
-@pytest.mark.parametrize("seed", [*range(len(grids.METHODS)), 12, 20])
+# The last two are Monte Carlo without a reset, where the episodes themselves are hard to find.
+@pytest.mark.parametrize("seed", [*range(len(grids.METHODS)), 40, 96])
 def test_a_right_learner_passes_on_any_grid_of_its_own(tmp_path, seed):
     method, text = grids.homework(seed)
     found = check_homework(written(tmp_path, text), method)
