@@ -579,7 +579,7 @@ LAZY_TWINS = """
 import collections, gymnasium, numpy as np
 env, alpha = gymnasium.make("CliffWalking-v1"), 0.5
 Q, Q2 = (collections.defaultdict(lambda: np.zeros(4)) for _ in range(2))
-for episode in range(50):
+for episode in range(15):
     s, _ = env.reset()
     for _ in range(40):
         a = Q[s].argmax() if np.random.rand() < 0.5 else env.action_space.sample()

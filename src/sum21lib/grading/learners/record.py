@@ -14,7 +14,7 @@ Cell = tuple[int, int]
 """A state and an action, by number. The actions of a second table follow those of the first."""
 NOWHERE = -1
 """In place of a state: one that the game does not show, or an entry that belongs to none."""
-LONGEST_LAG, MAX_IN_DOUBT = 20, 4
+LONGEST_LAG, MAX_IN_DOUBT, OFTEN = 20, 4, 15
 SHORTEST_LIMIT = 10
 """No one limits an episode to fewer steps."""
 
@@ -87,6 +87,13 @@ class Record:
         sizes = range(len(others), -1, -1) if len(others) <= MAX_IN_DOUBT else (len(others), 1, 0)
         sets = ([*played, *some] for size in sizes for some in combinations(others, size))
         return [each for each in sets if each]
+
+    @cached_property
+    def shuns_actions(self) -> bool:
+        """Whether the game masks some, or one is never played in a state that is often visited."""
+        visits = Counter(step.s for step in self.steps)
+        usual = [s for s in visits if visits[s] >= OFTEN] or visits
+        return bool(self.steps[0].legal) or any(len(self._played_in[s]) < self.width for s in usual)
 
     @cached_property
     def _played_in(self) -> dict[int, set[int]]:

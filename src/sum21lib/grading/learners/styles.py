@@ -23,8 +23,6 @@ TITLES = {
     **{name: METHODS[name].title for name in ("nstep-sarsa", "backward-sarsa", "forward-sarsa")},
 }
 """The plainest first, since a method with λ = 0 or n = 1 is better called by its own name."""
-READS_THE_ROW = ("q-learning", "expected-sarsa", "double-q")
-"""Their targets depend on which actions are legal."""
 PREDICTIONS = {
     "td0": "TD(0) prediction",
     "monte-carlo": "Monte Carlo prediction",
@@ -102,11 +100,18 @@ def ways(
         timings: list[tuple[float, str]] = [(0, "forwards"), (1, "forwards")]
         if record.is_offline:
             timings += [(inf, "forwards"), (inf, "backwards")]
-        masks = (False, True) if method in READS_THE_ROW else (False,)
+        masks = (False, True) if _may_be_masked(record, method) else (False,)
         for masked, n in product(masks, ns if method == "nstep-sarsa" else [1]):
             style = style._replace(masked=masked, n=n)
             for (delay, order), bootstrap in product(timings, _bootstraps(record, method)):
                 yield style._replace(bootstrap=bootstrap, delay=delay, order=order)
+
+
+def _may_be_masked(record: Record, method: str) -> bool:
+    """Expected Sarsa has so many styles that their masked twins are tried only on some sign."""
+    if method == "expected-sarsa":
+        return record.shuns_actions
+    return method in ("q-learning", "double-q")
 
 
 def _bootstraps(record: Record, method: str) -> Iterator[Bootstrap]:
