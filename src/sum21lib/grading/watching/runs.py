@@ -272,6 +272,7 @@ class WatchedRun:
         """A step has been played, and the learner is about to learn from it."""
         self.calls.append(call)
         self.steps, self._variables = self.steps + 1, {}
+        self._note_epsilons()  # It may fall after the update, and before we look again.
         played = call.played
         if played:
             self.paid_episodes += played.begins and self._paid
@@ -299,6 +300,9 @@ class WatchedRun:
         for place in self._rewards:
             if (name := f"{place.depth} {place}") not in self._variables:
                 self.note(name, place.read(self.frames))
+        self._note_epsilons()
+
+    def _note_epsilons(self) -> None:
         for place in self._epsilons:
             self.note("epsilon", place.read(self.frames))
 
