@@ -322,3 +322,20 @@ def test_one_of_two_dictionaries_is_not_judged_by_itself(tmp_path):
 def test_a_learner_that_cannot_be_called_is_told_what_it_lacks(tmp_path):
     file = written(tmp_path, "def sarsa(env, episodes, gamma, phi):\n    env.step(phi)")
     assert "sarsa: it takes phi" in repr(check_homework(file))
+
+
+def test_epsilon_may_fall_between_episodes_that_are_cut_short(tmp_path):
+    ahead = "((1 - epsilon) * one[t].max() + epsilon * one[t].mean())"
+    text = examples.VALID_MOVES.format(start="random.random", ahead=ahead, second=0)
+    text = text.replace(
+        "    while not done:", "    epsilon = 0.97**episode\n    for _ in range(5):"
+    )
+    assert check_homework(written(tmp_path, text), "expected-sarsa")
+
+
+def test_an_unnamed_learner_is_not_failed_because_its_legal_moves_are_in_doubt(tmp_path):
+    ahead = "(0.8 * row.max() + 0.2 * row.mean())"
+    text = examples.VALID_MOVES.format(start="random.random", ahead=ahead, second=0)
+    text = text.replace("+= 0.5 *", "+= (alpha := 0.999 * alpha) *")
+    found = check_homework(written(tmp_path, "alpha, gamma, epsilon = 0.5, 0.9, 0.2" + text))
+    assert found.verdict != "failed", found

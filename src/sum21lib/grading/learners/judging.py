@@ -289,6 +289,8 @@ class Judge:
             return f"its name suggests a method that the check does not know ({other[0]})"
         if not named and _is_batched(self.record):
             return "it learns from several episodes at once, so its updates cannot be told apart"
+        if not (named or self.hints) and any(map(_is_only_too_vague, self.wrong_fits)):
+            return "its updates can be read in more than one way. Say which method it should be"
         known = named or self.hints or evidence.usual_sizes(self.record, right.style)[0] > 0.2
         if known or (right.wrong and right.wrong.kind != STRAY):
             return None
@@ -350,6 +352,11 @@ class Judge:
     def _unchecked(self, why: str) -> Judgement:
         meant = self.hints[0] if self.hints else None
         return self.claim._replace(method=meant).unchecked(why), None
+
+
+def _is_only_too_vague(found: Fit) -> bool:
+    """Whether nothing was against it, but which actions are legal had to be guessed too often."""
+    return found.style.masked and found.wrong in [each for each in found.sizes if each.guessed]
 
 
 def _may_be_at_a_restart(record: Record, wrong: Update) -> bool:
