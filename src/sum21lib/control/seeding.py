@@ -6,7 +6,7 @@ One that the code makes for itself without a seed, as `default_rng()` does, is o
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
@@ -24,11 +24,16 @@ _lock = RLock()
 @contextmanager
 def seeded(function: Any, seed: int) -> Iterator[None]:
     """Seed `random`, `np.random` and every generator that the function refers to."""
-    entropy = random.Random(f"entropy {seed}").getrandbits
     with _lock, restoring_global_generators():
-        for part in (random.random, np.random.rand, *usercode.reachable(function)):
-            _seed(_owner_of(part), entropy)
+        seed_generators(usercode.reachable(function), seed)
         yield
+
+
+def seed_generators(values: Iterable[Any], seed: int) -> None:
+    """Seed `random`, `np.random` and the generators that are among these values."""
+    entropy = random.Random(f"entropy {seed}").getrandbits
+    for value in (random.random, np.random.rand, *values):
+        _seed(_owner_of(value), entropy)
 
 
 def seed_live(game: Game, seed: int) -> None:

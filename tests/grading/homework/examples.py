@@ -589,3 +589,51 @@ for episode in range(15):
         s, alpha = t, alpha * 0.9995
         del one, other
 """
+
+GROWING = """
+import random
+from collections import defaultdict
+import gymnasium
+
+env = gymnasium.make("FrozenLake-v1", desc=["GS" + "F" * 12 + "G"], is_slippery=False)
+gamma, lam, Q, E = 0.9, 0.8, defaultdict(float), defaultdict(float)
+for episode in range(60):
+    (s, _), done = env.reset(), False
+    a = 2 if episode else 0
+    {reset}
+    while not done:
+        t, r, done, _, _ = env.step(a)
+        b = random.choice([1, 2, 2, 3])
+        delta = r + gamma * (0 if done else Q[t, b]) - Q[s, a]
+        E[s, a] += 1
+        for pair in E:
+            Q[pair] += 0.1 * delta * E[pair]
+            E[pair] *= gamma * lam
+        s, a = t, b
+"""
+
+AFTER_A_CUT = """
+import random
+import gymnasium, numpy as np
+
+env, rng = gymnasium.make("CliffWalkingSlippery-v1"), np.random.default_rng(1)
+Q = np.zeros((48, 4))
+def move():
+    dice = random.randrange(4), np.random.randint(4), rng.integers(4), env.action_space.sample()
+    return sum(dice) % 4
+
+for episode in range(10**8):
+    s, _ = env.reset()
+    for _ in range(50):
+        t, r, *_ = env.step(a := move())
+        Q[s, a] += 0.1 * (r + 0.9 * Q[t].max() - Q[s, a])
+        s = t
+
+V = np.zeros(48)
+for episode in range(10):
+    s, _ = env.reset()
+    for _ in range(50):
+        t, r, *_ = env.step(move())
+        V[s] += 0.1 * (r + 0.9 * V[t] - V[s]) * (-1 if episode == 6 else 1)
+        s = t
+"""

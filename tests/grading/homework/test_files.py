@@ -79,6 +79,18 @@ def test_a_finished_run_is_scored_and_its_seed_repeats_it(tmp_path):
     assert first == again
 
 
+def test_the_seed_repeats_a_run_that_follows_one_which_the_clock_cut_short(tmp_path):
+    file = written(tmp_path, examples.AFTER_A_CUT)
+    first, again = (check_homework(file).runs[1] for _ in range(2))
+    assert first.verdict == "failed"  # So its evidence shows the values that it had reached.
+    assert first == again
+
+
+def test_a_growing_table_is_not_taken_for_a_new_one_when_most_of_it_changes(tmp_path):
+    [run] = check_homework(written(tmp_path, examples.GROWING.format(reset=""))).runs
+    assert run.likely_mistakes == ["the traces are not reset between episodes"]
+
+
 def test_a_method_is_asked_of_the_runs_that_come_nearest_or_else_of_all(tmp_path):
     other = examples.SHORT.replace("Q", "V").replace("(4, 4)", "9").replace("[s, a]", "[s]")
     file = written(tmp_path, examples.SHORT + other.replace(".max()", ""))

@@ -2,12 +2,12 @@
 
 import random
 import sys
-from collections import Counter
 from contextlib import suppress
 from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
 
+from sum21lib.control.seeding import seed_generators
 from sum21lib.grading.homework.trainings import Origin
 from sum21lib.grading.watching.functions import may_be_a_step, takes_state_and_action
 from sum21lib.grading.watching.loops import LoopBreaker
@@ -43,8 +43,8 @@ class ProgramWatcher(Watcher):
         super().__init__(table)
         self.loops, self._step, self._finish = loops, step, finish
         self.origins: dict[WatchedRun, Origin] = {}
-        self.unwatched = Counter[object]()
-        """For each family, how many of its runs were passed over."""
+        self.unwatched = set[object]()
+        """The families of which some runs were passed over."""
         self.is_paused = False
         self._seeds = random.Random(f"environments {seed}")
         self._grace, self._level = ALL_GRACE, 0
@@ -95,7 +95,7 @@ class ProgramWatcher(Watcher):
         shows_more = run.looks_ahead and not any(each.looks_ahead for each in earlier)
         if (len(earlier) >= MAX_OF_A_FAMILY or are_slow) and not shows_more:
             run.has_enough = run.was_cut = True
-            self.unwatched[family] += 1
+            self.unwatched.add(family)
         else:
             self.origins[run] = Origin.of(frames, family)
         learners = [each for each in self.origins if each.stretch.changes]
@@ -147,6 +147,8 @@ class ProgramWatcher(Watcher):
         def on_leaving(has_cut: bool) -> None:
             self._grace -= perf_counter() - since
             run.was_cut |= has_cut
+            if has_cut:
+                self._seed_again(run)
             self.last_step, self.is_paused = perf_counter(), False
             run.take_final()
             sys.settrace(self._on_call)
@@ -155,6 +157,12 @@ class ProgramWatcher(Watcher):
             own[: self._level + 1], float("inf") if self._finish else seconds, on_leaving
         )
         self._pause()
+
+    def _seed_again(self, run: WatchedRun) -> None:
+        """The clock decided how many numbers a cut run drew, which must not sway the next run."""
+        variables = [value for frame in run.frames for value in frame.f_locals.values()]
+        chance = getattr(run.game, "np_random", None)
+        seed_generators([*variables, run.game, chance], self._seeds.getrandbits(32))
 
     def _pause(self) -> None:
         self.is_paused = True

@@ -13,7 +13,6 @@ from sum21lib.grading.homework.trainings import Training, trainings_in
 from sum21lib.grading.learners.mistakes import miscount
 from sum21lib.grading.learners.verdicts import FAILED, Claim, HomeworkCheck, MethodCheck
 from sum21lib.grading.watching.records import plays
-from sum21lib.present.words import count
 
 
 def results(
@@ -76,12 +75,12 @@ def _merged(checks: dict[Training, MethodCheck], watcher: ProgramWatcher) -> lis
     traced = {origin.family: run.has_traces for run, origin in watcher.origins.items()}
     merged: dict[object, MethodCheck] = {}
     for (family, _), group in groups.items():
-        one = _one_verdict(group, watcher.unwatched[family], traced[family])
+        one = _one_verdict(group, family in watcher.unwatched, traced[family])
         merged.setdefault((one.statement.partition(" (")[0], one.verdict), one)
     return [*merged.values()]
 
 
-def _one_verdict(checks: list[MethodCheck], unwatched: int, has_traces: bool) -> MethodCheck:
+def _one_verdict(checks: list[MethodCheck], unwatched: bool, has_traces: bool) -> MethodCheck:
     def weight(check: MethodCheck) -> tuple[bool, ...]:
         general = bool(check.parameters.get("lam")) or check.parameters.get("n", 1) > 1
         return check.verdict == FAILED, check.passed, bool(check.likely_mistakes), general
@@ -95,5 +94,5 @@ def _one_verdict(checks: list[MethodCheck], unwatched: int, has_traces: bool) ->
     passes = " and as ".join(text for text in others if text not in first.statement)
     lines = [f"With other settings it passes as {passes}."] if passes else []
     if unwatched:
-        lines.append(f"It runs {count(unwatched, 'more time')}, which the check did not watch.")
+        lines.append("It has further runs, which the check did not watch.")
     return replace(first, evidence=[*first.evidence, *lines])

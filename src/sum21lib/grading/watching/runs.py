@@ -412,7 +412,7 @@ class WatchedRun:
         at_random = is_another or (
             len(changes) > 0.9 * len(first)
             and len(changes) > len(touched) + SMALLEST
-            and len(entries) == size
+            and len(entries) == len(first)  # One that grows may change whole, by its traces.
         )
         back = sum(changes.get(path) == first.get(path, 0) for path in touched)
         return at_random or back >= max(0.8 * len(touched), 3)
