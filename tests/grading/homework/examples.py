@@ -600,7 +600,6 @@ gamma, lam, Q, E = 0.9, 0.8, defaultdict(float), defaultdict(float)
 for episode in range(60):
     (s, _), done = env.reset(), False
     a = 2 if episode else 0
-    {reset}
     while not done:
         t, r, done, _, _ = env.step(a)
         b = random.choice([1, 2, 2, 3])

@@ -87,7 +87,7 @@ def test_the_seed_repeats_a_run_that_follows_one_which_the_clock_cut_short(tmp_p
 
 
 def test_a_growing_table_is_not_taken_for_a_new_one_when_most_of_it_changes(tmp_path):
-    [run] = check_homework(written(tmp_path, examples.GROWING.format(reset=""))).runs
+    [run] = check_homework(written(tmp_path, examples.GROWING)).runs
     assert run.likely_mistakes == ["the traces are not reset between episodes"]
 
 
